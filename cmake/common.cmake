@@ -1,0 +1,46 @@
+# What the back ends' build files share.
+include(${CMAKE_CURRENT_LIST_DIR}/wrapped.cmake)
+
+set(WH_SOURCE_DIR ${PROJECT_SOURCE_DIR})
+set(WH_INCLUDES ${WH_SOURCE_DIR}/include ${WH_SOURCE_DIR}/device ${WH_SOURCE_DIR}/host)
+set(WH_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wundef $<$<BOOL:${WARPHEAP_WERROR}>:-Werror>)
+set(WH_C_WARNINGS ${WH_WARNINGS} -Wpedantic -Wstrict-prototypes -Wmissing-prototypes)
+
+set(WH_DEVICE_SOURCES
+  heap/cursor.c heap/heap.c heap/owners.c heap/page.c heap/room.c heap/small.c heap/small_search.c heap/span.c
+  heap/span_search.c safe/books.c safe/faults.c safe/safe.c abi/extras.c)
+set(WH_MODULE_SOURCES ${WH_SOURCE_DIR}/host/runtime/module/module.c ${WH_SOURCE_DIR}/host/runtime/module/counting.c)
+
+function(wh_own_target target)
+  target_include_directories(${target} PRIVATE ${WH_INCLUDES})
+  target_include_directories(${target} INTERFACE
+    $<BUILD_INTERFACE:${WH_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${WH_C_WARNINGS}>")
+  set_target_properties(${target} PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON
+    C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+endfunction()
+
+# Writes a source file that includes all the device code, and a back end's own, as one unit.
+function(wh_device_unit path)
+  set(sources ${WH_DEVICE_SOURCES} ${ARGN})
+  list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n")
+  string(JOIN "" text "#define WH_ONE_UNIT\n" ${sources})
+  file(CONFIGURE OUTPUT ${path} CONTENT "${text}")
+endfunction()
+
+# Makes warpheap_<back_end> the target that users link, and writes its pkg-config file.
+function(wh_export_back_end back_end)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TITLE" "CFLAGS;LIBS")
+  set(target warpheap_${back_end})
+  wh_own_target(${target})
+  target_link_libraries(${target} PUBLIC warpheap_runtime)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME warpheap-${back_end} EXPORT_NAME ${back_end})
+  add_library(warpheap::${back_end} ALIAS ${target})
+  install(TARGETS ${target} EXPORT warpheap)
+
+  list(JOIN arg_CFLAGS " " cflags)
+  list(JOIN arg_LIBS " " libs)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE to_include)
+  configure_file(${WH_SOURCE_DIR}/cmake/warpheap.pc.in warpheap-${back_end}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/warpheap-${back_end}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()

@@ -1,0 +1,39 @@
+include(CheckLanguage)
+check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER)
+  set(missing "nvcc was not found")
+  return()
+endif()
+# Machine code links into any program of the same major architecture, so these cover all that nvcc 13 targets.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 110-real 120 CACHE STRING "CUDA architectures")
+endif()
+enable_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA" OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
+  set(missing "it needs nvcc 13, not ${CMAKE_CUDA_COMPILER_ID} ${CMAKE_CUDA_COMPILER_VERSION}")
+  return()
+endif()
+
+set(cuda_wrappers ${WH_SOURCE_DIR}/host/runtime/gpu/cuda_launches.c ${WH_SOURCE_DIR}/host/runtime/gpu/cuda_graph_nodes.c)
+wh_wrap_flags(wrap ${cuda_wrappers})
+# Each shared library has a copy of our device object, whose registration function must bind to its own copy.
+set(link_flags ${wrap},--wrap=cudaDeviceReset,--wrap=cudaDeviceGetLimit,--wrap=cudaDeviceSetLimit,-Bsymbolic-functions)
+
+wh_device_unit(${PROJECT_BINARY_DIR}/device_cuda.cu abi/cuda.cu)
+add_library(warpheap_cuda STATIC ${PROJECT_BINARY_DIR}/device_cuda.cu ${cuda_wrappers} ${WH_MODULE_SOURCES}
+  host/runtime/gpu/device_calls.c host/runtime/gpu/driver.c)
+target_include_directories(warpheap_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+# A kernel is charged the registers of all that it can call.
+target_compile_options(warpheap_cuda PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-maxrregcount=32;--threads=0;$<$<BOOL:${WARPHEAP_WERROR}>:-Werror=all-warnings>>")
+set_target_properties(warpheap_cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_compile_options(warpheap_cuda INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-rdc=true>)
+target_link_options(warpheap_cuda INTERFACE $<HOST_LINK:LINKER:${link_flags}>)
+
+# The runtime sees a program's kernels only once all its objects have registered, so ours must come before any static
+# constructor that launches one.
+add_custom_command(TARGET warpheap_cuda POST_BUILD VERBATIM
+  COMMAND ${CMAKE_OBJCOPY} --rename-section .init_array=.init_array.00200 $<TARGET_FILE:warpheap_cuda>)
+
+wh_export_back_end(cuda TITLE "CUDA" CFLAGS -rdc=true
+  LIBS -lwarpheap-cuda -lwarpheap "-Xlinker=-rpath,\${libdir},${link_flags}")

@@ -1,0 +1,10 @@
+// What nvcc compiles malloc, free, new and delete to. A definition here replaces the driver's.
+#include "safe/safe.h"
+
+#ifdef __CUDA_ARCH__  // nvcc would otherwise give the host a malloc that exits
+WH_EXPORT void *malloc(size_t size) noexcept { return wh_safe_malloc(size, WH_GRANULE, "malloc"); }
+WH_EXPORT void free(void *block) noexcept { wh_safe_free(block, "free"); }
+WH_EXPORT void *__cuda_syscall_aligned_malloc(size_t size, size_t alignment) {
+  return wh_safe_malloc_aligned(size, alignment, "aligned malloc");
+}
+#endif

@@ -1,0 +1,25 @@
+/* On the emulator, the linker sends the program's allocation calls to __wrap_ functions. In a kernel they go to our
+ * heap, and elsewhere to the host's. cmake/wrapped.cmake finds the names to wrap by these macros. */
+#ifndef WH_ABI_EMU_WRAP_H
+#define WH_ABI_EMU_WRAP_H
+
+#include <warpheap/emu_core.h>
+#include <warpheap/warpheap.h>
+
+#define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \
+  void *__real_##name parameters;                                \
+  void *__wrap_##name parameters;                                \
+  void *__wrap_##name parameters { return wh_emu_self() ? (in_kernel) : __real_##name arguments; }
+
+#define WH_WRAP_FREE(name, parameters, arguments, label) \
+  void __real_##name parameters;                         \
+  void __wrap_##name parameters;                         \
+  void __wrap_##name parameters {                        \
+    if (wh_emu_self()) {                                 \
+      SafeFree(p, label);                                \
+    } else {                                             \
+      __real_##name arguments;                           \
+    }                                                    \
+  }
+
+#endif

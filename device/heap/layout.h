@@ -1,0 +1,155 @@
+/* How a heap lies in memory. Device and host code both include this; docs/design.md explains it.
+ *
+ *   granule  16 bytes, the unit of small blocks
+ *   page     16 KiB. It holds small blocks of any mix of sizes, or is part of a span
+ *   span     a run of whole pages that holds one large block
+ *   group    32 pages, with one word that says who owns each
+ *   column   every Nth page. A cursor leads warps along each column
+ *
+ * All metadata lies apart from the blocks, and all zeros is an empty heap. */
+#ifndef WH_HEAP_LAYOUT_H
+#define WH_HEAP_LAYOUT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define WH_LAYOUT static inline __attribute__((host, device, always_inline))
+#else
+#define WH_LAYOUT static inline
+#endif
+
+enum {
+  WH_GRANULE_SHIFT = 4,
+  WH_GRANULE = 1 << WH_GRANULE_SHIFT,
+  WH_PAGE_SHIFT = 14,
+  WH_PAGE = 1 << WH_PAGE_SHIFT,
+  WH_PAGE_GRANULES = WH_PAGE / WH_GRANULE,
+  WH_GROUP_SHIFT = 5,
+  WH_GROUP_PAGES = 1 << WH_GROUP_SHIFT,
+  WH_MAX_COLUMNS = 128,
+  WH_MAX_ROOM_LEVELS = 6,
+  WH_SPAN_CACHE_BINS = 8,
+  WH_SMALL_CLASSES = 11,
+};
+
+/* ---- Marks: where the small blocks of a page are ----
+ *
+ * One word covers 27 granules: bits 0-26 say that a live block starts there, bits 27-53 that a block ends there,
+ * and bits 54-63 how far the word's last block reaches past it. So the word where a block starts tells its size, and
+ * one atomic frees it. Only the start bits are ever up to date: the rest count only under a live block. */
+enum {
+  WH_WORD_GRANULES = 27,
+  WH_WORD_MASK = (1 << WH_WORD_GRANULES) - 1,
+  WH_OVERHANG_SHIFT = 2 * WH_WORD_GRANULES,
+  WH_PAGE_WORDS = WH_PAGE_GRANULES / WH_WORD_GRANULES + 1,
+};
+
+WH_LAYOUT uint32_t wh_word_of(uint32_t granule) { return granule * 2428 >> 16; /* granule / 27, up to 1024 */ }
+WH_LAYOUT uint32_t wh_starts(uint64_t marks) { return (uint32_t)marks & WH_WORD_MASK; }
+WH_LAYOUT uint32_t wh_ends(uint64_t marks) { return (uint32_t)(marks >> WH_WORD_GRANULES) & WH_WORD_MASK; }
+WH_LAYOUT uint32_t wh_overhang(uint64_t marks) { return (uint32_t)(marks >> WH_OVERHANG_SHIFT); }
+
+/* The granules under the blocks that begin at `starts`, with bit 27 set if the last of them overhangs.
+ * Adding a start bit carries through the granules that are not ends. */
+WH_LAYOUT uint32_t wh_covered(uint64_t marks, uint32_t starts) {
+  uint32_t inside = wh_ends(marks) ^ WH_WORD_MASK;
+  return (inside + starts) ^ inside;
+}
+
+/* Granules of overhang to add to the bits of a wh_covered() mask, its bit 27 included. */
+WH_LAYOUT uint32_t wh_beyond(uint64_t marks, uint32_t covered) {
+  return covered >> WH_WORD_GRANULES ? wh_overhang(marks) - 1 : 0;
+}
+
+/* ---- A page's state ----
+ *
+ * The high half is minus the granules in use. The low half is `top`, the granules handed out since the page was last
+ * empty, and flags. A visitor adds its request to both, and learns from the old top what it got:
+ *
+ *   top + request <= 1024   the granules from top up
+ *   top <= 1024             the page's lock: it may search the holes, then sets top to 1024
+ *   otherwise               nothing; it takes its request back
+ *
+ * Only an empty page's state is not negative, so a signed minimum with WH_OWNED rewinds it and leaves others alone. */
+#define WH_OWNED 0x80000000U   /* small blocks may use the page: no span covers it, or can without evicting it */
+#define WH_WATCHED 0x40000000U /* the room index counts on this page being full: a free must tell it */
+#define WH_SETTLED 0x20000000U /* every block that `used` counts has its marks, and `note` may be set */
+#define WH_TOP_MASK 0x1fffffffU
+
+WH_LAYOUT uint32_t wh_top(uint64_t state) { return (uint32_t)state & WH_TOP_MASK; }
+WH_LAYOUT uint32_t wh_used(uint64_t state) { return 0U - (uint32_t)(state >> 32); }
+
+/* A span's first page has this in its note, with the bytes requested. */
+#define WH_SPAN_LIVE ((uint64_t)1 << 63)
+
+/* The bytes requested for the live span that starts at a page, or zero. */
+WH_LAYOUT uint64_t wh_span_bytes(uint64_t note) { return note & WH_SPAN_LIVE ? note ^ WH_SPAN_LIVE : 0; }
+
+typedef struct wh_page {
+  uint64_t state;
+  uint64_t note; /* for small blocks: used << 32 | largest hole, as a sweep left them; or zero */
+  uint64_t marks[WH_PAGE_WORDS];
+} wh_page;
+
+/* A sector of its own, since atomics on one sector run in series. */
+typedef struct wh_group {
+  uint64_t owners; /* high half: pages in spans. Low half: pages that may be WH_OWNED, or that a search waits for */
+  uint64_t padding[3];
+} wh_group;
+
+WH_LAYOUT uint32_t wh_span_pages(uint64_t owners) { return (uint32_t)(owners >> 32); }
+WH_LAYOUT uint32_t wh_pages_for(uint64_t bytes) { return (uint32_t)((bytes + WH_PAGE - 1) >> WH_PAGE_SHIFT); }
+WH_LAYOUT uint64_t wh_whole_granules(uint64_t bytes) { return (bytes + WH_GRANULE - 1) & ~(uint64_t)(WH_GRANULE - 1); }
+WH_LAYOUT uint64_t wh_span_slack(uint64_t bytes) {
+  return ((uint64_t)wh_pages_for(bytes) << WH_PAGE_SHIFT) - wh_whole_granules(bytes);
+}
+
+/* A node of the room index: a version in the high half; in the low, the least size known not to fit, or zero. */
+WH_LAYOUT bool wh_may_fit(uint64_t node, uint32_t size) { return (uint32_t)node - 1 >= size; }
+
+/* A word with a cache line to itself. */
+typedef struct wh_line {
+  uint64_t value;
+  uint64_t padding[15];
+} wh_line;
+
+/* Running totals, kept when wh_heap.counting is set: one set for each small class, then these. The two sums count
+ * only bytes, for their peaks. */
+enum { WH_BOOKS_LARGE = WH_SMALL_CLASSES, WH_BOOKS_SMALL, WH_BOOKS_TOTAL, WH_BOOKS };
+
+typedef struct wh_books {
+  wh_line allocations, frees, live_bytes, peak_bytes;
+} wh_books;
+
+typedef struct wh_control {
+  wh_line cursors[WH_MAX_COLUMNS]; /* lap << 40 | hops << 32 | position in granules */
+  wh_line span_cursor;             /* pages handed out from the top << 32 | pages in live spans */
+  wh_line span_claims;             /* claims under way, which may yet give their pages back */
+  wh_line span_room;               /* a room node, in pages */
+  wh_line refused_bytes;
+  wh_line faults_seen; /* a bit per wh_fault_kind */
+  wh_line span_slack_bytes;
+  wh_books books[WH_BOOKS];
+  uint64_t span_cache[WH_MAX_COLUMNS][WH_SPAN_CACHE_BINS]; /* first page << 32 | pages; or zero */
+} wh_control;
+
+/* What the host publishes to the device, where it lies in constant memory. All zeros refuses every request. */
+typedef struct wh_heap {
+  char *blocks;
+  uint64_t block_bytes;
+  wh_page *pages;
+  wh_control *control;
+  wh_group *groups;
+  uint64_t *rooms;             /* the room index, level by level; level 0 has a node per group */
+  struct wh_fault_log *faults; /* in host memory */
+  uint32_t small_limit;        /* smaller requests take the fast path */
+  uint32_t counting;
+  uint32_t page_count;
+  uint32_t column_mask, column_shift;
+  uint32_t rows, rows_reciprocal; /* pages in a column; 2^32 / rows, rounded up */
+  uint32_t root_level;
+  uint32_t room_level_start[WH_MAX_ROOM_LEVELS + 1];
+} wh_heap;
+
+#endif

@@ -1,0 +1,44 @@
+/* The room index: a tree over the groups, 32 wide, whose nodes remember what did not fit below them.
+ * It costs nothing until a search fails; then it makes the next failure quick.
+ *
+ * A search reads a node's version, asks everything below to report frees, looks, and records what it saw only if the
+ * version still stands. Whoever frees watched memory wipes the nodes above it, bottom up, with new versions. */
+#ifndef WH_HEAP_ROOM_H
+#define WH_HEAP_ROOM_H
+
+#include "heap/page.h"
+
+WH_INLINE uint64_t *wh_room_node(uint32_t level, uint32_t index) {
+  return &wh_the_heap.rooms[wh_the_heap.room_level_start[level] + index];
+}
+WH_INLINE uint64_t *wh_room_root(void) { return wh_room_node(wh_the_heap.root_level, 0); }
+
+/* Records that `size` does not fit, unless the node has changed since it read `seen`. */
+WH_INLINE void wh_room_refuse(uint64_t *node, uint64_t seen, uint32_t size) {
+  if (wh_may_fit(seen, size)) wh_compare_swap(node, seen, seen >> 32 << 32 | size);
+}
+
+/* Collective. Whether a search for `size` may stop: no claim can give pages back, and `node` refuses it. */
+WH_INLINE bool wh_room_is_gone(wh_lanes lanes, const uint64_t *node, uint32_t size) {
+  return !wh_load_together(lanes, &wh_the_heap.control->span_claims.value) &&
+         !wh_may_fit(wh_load_together(lanes, node), size);
+}
+
+/* Any lane, after it freed watched memory in these pages. */
+WH_FUNCTION void wh_room_grew(uint32_t first_page, uint32_t last_page);
+
+/* Takes granules off a page's books. The caller has released its accesses to them. */
+WH_INLINE void wh_page_release(uint32_t page, uint32_t granules) {
+  if (WH_RARELY(wh_fetch_add(&wh_page_at(page)->state, wh_release_of(granules)) & WH_WATCHED)) wh_room_grew(page, page);
+}
+
+typedef struct wh_survey {
+  uint32_t roomy; /* the pages that may hold the size */
+  uint32_t busy;  /* the pages that a visitor hides from view */
+} wh_survey;
+
+/* Collective. Looks at a group's pages for a hole of `granules`. With `watch`, every later free in the group is
+ * reported, and the group's node learns the result. */
+WH_FUNCTION wh_survey wh_room_survey(wh_lanes lanes, uint32_t group, uint32_t granules, bool watch);
+
+#endif

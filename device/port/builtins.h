@@ -1,0 +1,36 @@
+/* Bit counts and atomics from compiler builtins, for the ports with 64-bit lane masks.
+ * The including port defines WH_ATOMIC(builtin, arguments...), which adds its scope or its scheduling point. */
+#ifndef WH_PORT_BUILTINS_H
+#define WH_PORT_BUILTINS_H
+
+typedef uint64_t wh_lanes;
+
+WH_INLINE uint32_t wh_count_bits(uint32_t bits) { return (uint32_t)__builtin_popcount(bits); }
+WH_INLINE uint32_t wh_lowest_bit(uint32_t bits) { return (uint32_t)__builtin_ctz(bits); }
+WH_INLINE uint32_t wh_highest_bit(uint32_t bits) { return 31 - (uint32_t)__builtin_clz(bits); }
+WH_INLINE uint32_t wh_count_lanes(wh_lanes lanes) { return (uint32_t)__builtin_popcountll(lanes); }
+WH_INLINE uint32_t wh_first_lane(wh_lanes lanes) { return (uint32_t)__builtin_ctzll(lanes); }
+WH_INLINE uint32_t wh_last_lane(wh_lanes lanes) { return 63 - (uint32_t)__builtin_clzll(lanes); }
+
+/* NOLINTBEGIN(readability-non-const-parameter): the builtins write through `word`. */
+WH_INLINE uint64_t wh_load(const uint64_t *word) { return WH_ATOMIC(load, word, __ATOMIC_RELAXED); }
+WH_INLINE uint64_t wh_load_acquire(const uint64_t *word) { return WH_ATOMIC(load, word, __ATOMIC_ACQUIRE); }
+WH_INLINE void wh_store(uint64_t *word, uint64_t value) { WH_ATOMIC(store, word, value, __ATOMIC_RELAXED); }
+WH_INLINE uint64_t wh_fetch_add(uint64_t *word, uint64_t value) {
+  return WH_ATOMIC(fetch_add, word, value, __ATOMIC_RELAXED);
+}
+WH_INLINE uint64_t wh_fetch_add_acquire(uint64_t *word, uint64_t value) {
+  return WH_ATOMIC(fetch_add, word, value, __ATOMIC_ACQUIRE);
+}
+WH_INLINE uint64_t wh_fetch_and(uint64_t *word, uint64_t value) {
+  return WH_ATOMIC(fetch_and, word, value, __ATOMIC_RELAXED);
+}
+WH_INLINE uint64_t wh_fetch_or(uint64_t *word, uint64_t value) {
+  return WH_ATOMIC(fetch_or, word, value, __ATOMIC_RELAXED);
+}
+WH_INLINE uint64_t wh_fetch_or_acquire(uint64_t *word, uint64_t value) {
+  return WH_ATOMIC(fetch_or, word, value, __ATOMIC_ACQUIRE);
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+#endif

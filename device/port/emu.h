@@ -1,0 +1,49 @@
+/* The CPU warp emulator. Every atomic is a point where it may run another lane. port.h has the contract. */
+#ifndef WH_PORT_EMU_H
+#define WH_PORT_EMU_H
+
+#include <warpheap/emu_core.h>
+
+#define WH_UNROLL
+#define WH_NO_UNROLL
+
+#define WH_EMU_load __atomic_load_n
+#define WH_EMU_store __atomic_store_n
+#define WH_EMU_fetch_add __atomic_fetch_add
+#define WH_EMU_fetch_and __atomic_fetch_and
+#define WH_EMU_fetch_or __atomic_fetch_or
+#define WH_ATOMIC(builtin, ...) (wh_emu_yield(), WH_EMU_##builtin(__VA_ARGS__))
+#include "port/builtins.h"
+
+/* Lanes change only at scheduling points, so these three are atomic as they stand. */
+WH_INLINE uint64_t wh_fetch_max(uint64_t *word, uint64_t value) {
+  uint64_t old = wh_load(word);
+  if (value > old) *word = value;
+  return old;
+}
+WH_INLINE uint64_t wh_fetch_min_signed(uint64_t *word, uint64_t value) {
+  uint64_t old = wh_load(word);
+  if ((int64_t)value < (int64_t)old) *word = value;
+  return old;
+}
+WH_INLINE uint64_t wh_compare_swap(uint64_t *word, uint64_t expected, uint64_t value) {
+  uint64_t old = wh_load(word);
+  if (old == expected) *word = value;
+  return old;
+}
+
+WH_INLINE uint32_t wh_lane(void) { return wh_emu_self()->lane; }
+WH_INLINE wh_lanes wh_lanes_below(void) { return ((wh_lanes)1 << wh_lane()) - 1; }
+WH_INLINE wh_lanes wh_active_lanes(void) { return wh_emu_active_lanes(); }
+WH_INLINE uint32_t wh_spread(void) { return wh_emu_self()->warp; }
+WH_INLINE wh_lanes wh_ballot(wh_lanes lanes, bool vote) { return wh_emu_ballot(lanes, vote); }
+WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
+  return (uint32_t)wh_emu_shuffle(lanes, value, from);
+}
+WH_INLINE void wh_sync(wh_lanes lanes) { wh_emu_sync_lanes(lanes); }
+
+WH_INLINE void wh_fence(void) { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+WH_INLINE void wh_fence_host(void) { wh_fence(); }
+WH_INLINE void wh_pause(uint32_t nanoseconds) { wh_emu_sleep(nanoseconds); }
+
+#endif

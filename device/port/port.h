@@ -1,0 +1,55 @@
+/* The one place that knows which compiler and processor the device code is built for.
+ *
+ * A port defines `wh_lanes`, a mask with one bit per lane, and:
+ *
+ *   wh_lane()  wh_lanes_below()     this lane's number; the mask of all lower lanes
+ *   wh_active_lanes()               the lanes that happen to be here together: any subset, with the caller in it
+ *   wh_spread()                     differs between warps that run at once; may change between calls
+ *   wh_ballot  wh_shuffle  wh_sync  collectives; only wh_sync orders memory among the lanes
+ *   wh_load  wh_store  wh_fetch_*   64-bit atomics on global memory, at device scope; relaxed unless named _acquire
+ *   wh_compare_swap                 returns the value that it found
+ *   wh_fence  wh_fence_host         acquire and release, at device and at system scope
+ *   wh_pause(ns)                    lets other warps run
+ *   wh_count_bits  wh_lowest_bit  wh_highest_bit  wh_count_lanes  wh_first_lane  wh_last_lane
+ *
+ * It may define WH_PORT_MATCH and WH_PORT_REDUCE with those collectives; lanes.h builds the missing ones.
+ * Every lane named in a collective's mask must call it, with the same mask. */
+#ifndef WH_PORT_H
+#define WH_PORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define WH_EXPORT extern "C" __attribute__((device))
+#define WH_PRIVATE static __attribute__((device))
+#define WH_CONSTANT __attribute__((constant))
+#else
+#define WH_EXPORT
+#define WH_PRIVATE static
+#define WH_CONSTANT
+#endif
+
+/* Shared between the heap's files. The libraries compile those as one unit, so that none of it is exported. */
+#ifdef WH_ONE_UNIT
+#define WH_FUNCTION WH_PRIVATE
+#else
+#define WH_FUNCTION WH_EXPORT
+#endif
+
+#define WH_INLINE WH_PRIVATE inline __attribute__((always_inline))
+#define WH_OUT_OF_LINE __attribute__((noinline))
+#define WH_RARELY(condition) __builtin_expect(!!(condition), 0)
+
+#if defined(__HIP__)
+#include "port/amdgcn.h"
+#elif defined(__CUDACC__)
+#include "port/nvptx.h"
+#elif defined(WH_EMULATED)
+#include "port/emu.h"
+#else
+#error "warpheap has no port for this target"
+#endif
+
+#endif

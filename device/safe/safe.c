@@ -1,0 +1,64 @@
+#include "safe/safe.h"
+
+#include <warpheap/warpheap.h>
+
+#include "heap/span.h"
+
+WH_EXPORT void *SafeMalloc(size_t size, const char *label) { return wh_safe_malloc(size, WH_GRANULE, label); }
+
+WH_EXPORT void *SafeFree(void *p, const char *label) {
+  wh_safe_free(p, label);
+  return NULL;
+}
+
+WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const char *label) {
+  if (WH_RARELY(!alignment || alignment & (alignment - 1))) {
+    wh_record_fault(WH_FAULT_BAD_ALIGNMENT, alignment, label);
+    return NULL;
+  }
+  return wh_safe_malloc(size, alignment < WH_GRANULE ? (size_t)WH_GRANULE : alignment, label);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_large(size_t size, size_t alignment, const char *label) {
+  void *block = NULL;
+  size_t bytes = size ? size : 1;
+  if (bytes <= wh_the_heap.block_bytes && alignment <= wh_the_heap.block_bytes) {
+    block = wh_span_take(bytes, wh_pages_for(alignment));
+  }
+  if (!block) {
+    wh_record_refusal(size, label);
+  } else if (wh_the_heap.counting) {
+    wh_count_allocation(bytes, true);
+  }
+  return block;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_epilogue(void *block, uint32_t size, const char *label) {
+  if (block) {
+    wh_count_allocation((uint64_t)wh_granules_for(size) * WH_GRANULE, false);
+  } else {
+    wh_record_refusal(size, label);
+  }
+  return block;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_epilogue(void *block, uint32_t granules, const char *label) {
+  uint64_t offset = wh_offset_of(block);
+  uint64_t bytes = (uint64_t)granules * WH_GRANULE;
+  if (!granules && offset % WH_PAGE == 0) bytes = wh_span_give(wh_page_of(offset));
+  if (!bytes) {
+    wh_record_bad_free(block, label);
+  } else if (wh_the_heap.counting) {
+    wh_count_free(bytes, !granules);
+  }
+}
+
+WH_FUNCTION size_t wh_block_capacity(const void *block) {
+  uint64_t offset = wh_offset_of(block);
+  if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) return 0;
+  uint32_t page = wh_page_of(offset);
+  uint32_t granule = wh_granule_of(offset);
+  uint32_t granules = wh_block_granules(wh_load(wh_marks_at(page, granule)), 1U << wh_index_in_word(granule));
+  if (granules || granule) return (size_t)granules * WH_GRANULE;
+  return wh_whole_granules(wh_span_bytes(wh_load(&wh_page_at(page)->note)));
+}

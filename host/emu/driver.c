@@ -1,0 +1,75 @@
+/* The emulator's driver: one device, whose memory is the host's. */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/module/module.h"
+
+static bool current_device(int *device) {
+  *device = 0;
+  return true;
+}
+
+static bool succeed(void) { return true; }
+static void do_nothing(void) {}
+static const char *last_error(void) { return strerror(errno); }
+
+static bool still_holds(const void *device_memory, const void *host_memory) {
+  (void)device_memory, (void)host_memory;
+  return true;
+}
+
+/* Only pages that are touched cost memory. */
+static void *allocate(size_t bytes) {
+  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void release(void *memory, size_t bytes) { munmap(memory, bytes); }
+
+static bool free_bytes(size_t *bytes) {
+  *bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  return true;
+}
+
+/* `memory` starts an allocation, so whole pages can go back to the system, which makes them zero. */
+static bool clear(void *memory, size_t bytes) {
+  size_t whole_pages = bytes - bytes % (size_t)sysconf(_SC_PAGESIZE);
+  memset((char *)memory + whole_pages, 0, bytes - whole_pages);
+  return madvise(memory, whole_pages, MADV_DONTNEED) == 0;
+}
+
+static bool copy(void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
+  return true;
+}
+
+static void *map_host(void *memory, size_t bytes) {
+  (void)bytes;
+  return memory;
+}
+
+static void unmap_host(void *memory) { (void)memory; }
+static bool publish(const wh_heap *heap) { return copy(wh_heap_symbol(), heap, sizeof *heap); }
+
+const wh_driver wh_this_driver = {
+    .back_end = WH_BACK_END_EMULATOR,
+    .limit_call = "wh_heap_set_size()",
+    .foreign_advice = " It may come from the host's malloc.",
+    .current_device = current_device,
+    .synchronize = succeed,
+    .last_error = last_error,
+    .still_holds = still_holds,
+    .begin = succeed,
+    .end = do_nothing,
+    .allocate = allocate,
+    .release = release,
+    .free_bytes = free_bytes,
+    .clear = clear,
+    .upload = copy,
+    .download = copy,
+    .map_host = map_host,
+    .unmap_host = unmap_host,
+    .publish = publish,
+};

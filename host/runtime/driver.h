@@ -1,0 +1,46 @@
+/* What the runtime needs from a back end. Each executable or shared library that links warpheap is a module, with its
+ * own copy of the device code and its own driver; the runtime is one shared library that all of them call. */
+#ifndef WH_RUNTIME_DRIVER_H
+#define WH_RUNTIME_DRIVER_H
+
+#include <stddef.h>
+
+#include "heap/layout.h"
+
+typedef enum wh_back_end { WH_BACK_END_CUDA, WH_BACK_END_HIP, WH_BACK_END_EMULATOR, WH_BACK_ENDS } wh_back_end;
+
+enum { WH_MAX_DEVICES = 64 };
+
+/* All act on the calling thread's current device, and return false or NULL on failure. Those from `allocate` on are
+ * called between `begin` and `end`; they have finished when they return, and disturb no stream capture. */
+typedef struct wh_driver {
+  wh_back_end back_end;
+  const char *limit_call;     /* how a program sets the heap's size */
+  const char *foreign_advice; /* where else a pointer from outside the heap can come from */
+  bool (*current_device)(int *device);
+  bool (*synchronize)(void);
+  const char *(*last_error)(void);
+  /* False once a reset that no wrapper saw has taken the memory away. */
+  bool (*still_holds)(const void *device_memory, const void *host_memory);
+  bool (*begin)(void);
+  void (*end)(void);
+  void *(*allocate)(size_t bytes);
+  void (*release)(void *memory, size_t bytes);
+  bool (*free_bytes)(size_t *bytes);
+  bool (*clear)(void *memory, size_t bytes);
+  bool (*upload)(void *to, const void *from, size_t bytes);
+  bool (*download)(void *to, const void *from, size_t bytes);
+  void *(*map_host)(void *memory, size_t bytes); /* returns the device's address for it */
+  void (*unmap_host)(void *memory);
+  bool (*publish)(const wh_heap *heap); /* to this module's device code */
+} wh_driver;
+
+typedef struct wh_module {
+  const wh_driver *driver;
+  /* The rest belongs to the runtime, and starts as zero. */
+  struct wh_module *next;
+  bool attached;
+  unsigned published[WH_MAX_DEVICES]; /* the generation of the heap that this module's device code knows */
+} wh_module;
+
+#endif

@@ -1,0 +1,53 @@
+/* CUDA's and HIP's runtime APIs differ in little but their prefix, so one driver serves both. */
+#ifndef WH_RUNTIME_GPU_VENDOR_H
+#define WH_RUNTIME_GPU_VENDOR_H
+
+#include "runtime/module/module.h"
+
+#ifdef __HIP_PLATFORM_AMD__
+#include <hip/hip_runtime_api.h>
+#define GPU(name) hip##name
+#define GPU_REAL(name) __real_hip##name
+#define GPU_WRAP(name) __wrap_hip##name
+#define GPU_OUT_OF_MEMORY hipErrorOutOfMemory
+typedef enum hipLimit_t gpu_limit;
+typedef hipMemcpyKind gpu_copy_kind;
+#else
+#include <cuda_runtime_api.h>
+#define GPU(name) cuda##name
+#define GPU_REAL(name) __real_cuda##name
+#define GPU_WRAP(name) __wrap_cuda##name
+#define GPU_OUT_OF_MEMORY cudaErrorMemoryAllocation
+typedef enum cudaLimit gpu_limit;
+typedef enum cudaMemcpyKind gpu_copy_kind;
+#endif
+
+typedef GPU(Error_t) gpu_error;
+typedef GPU(Stream_t) gpu_stream;
+
+/* The linker sends the program's calls of `name` to __wrap_name, and ours of __real_name to the vendor.
+ * cmake/wrapped.cmake finds the names to wrap by these macros. */
+#define WH_DECLARE_WRAPPED(name, parameters) \
+  gpu_error __real_##name parameters;        \
+  gpu_error __wrap_##name parameters
+
+/* A call that can start a kernel, or put one in a graph: the heap must be there first. */
+#define WH_WRAP_LAUNCH(name, parameters, arguments)                             \
+  WH_DECLARE_WRAPPED(name, parameters);                                         \
+  gpu_error __wrap_##name parameters {                                          \
+    wh_status status = wh_runtime_prepare(&wh_this_module);                     \
+    return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status); \
+  }
+
+/* A call after which kernels have ended, so their faults can be told before the program acts on its error. */
+#define WH_WRAP_WAIT(name, parameters, arguments) \
+  WH_DECLARE_WRAPPED(name, parameters);           \
+  gpu_error __wrap_##name parameters {            \
+    gpu_error error = __real_##name arguments;    \
+    wh_runtime_report(&wh_this_module);           \
+    return error;                                 \
+  }
+
+gpu_error wh_gpu_error_of(wh_status status);
+
+#endif

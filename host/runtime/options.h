@@ -1,0 +1,22 @@
+/* WARPHEAP_OPTIONS: name=value pairs between colons, commas or spaces, as in ASAN_OPTIONS. */
+#ifndef WH_RUNTIME_OPTIONS_H
+#define WH_RUNTIME_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct wh_option {
+  bool given;
+  uint64_t value;
+} wh_option;
+
+typedef struct wh_options {
+  wh_option heap_size;
+  wh_option count;
+} wh_options;
+
+/* On failure, `problem` names the cause. A later pair overrides an earlier one. */
+bool wh_parse_options(const char *text, wh_options *options, char *problem, size_t problem_size);
+
+#endif

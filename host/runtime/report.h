@@ -1,0 +1,11 @@
+/* Puts the faults that kernels recorded into words. */
+#ifndef WH_RUNTIME_REPORT_H
+#define WH_RUNTIME_REPORT_H
+
+#include "runtime/arena.h"
+
+/* Prints each kind once per heap. With `may_copy`, the arena's device is current, and a refusal is explained from the
+ * heap's metadata if that can still be read. `driver` may be NULL otherwise. */
+void wh_report_faults(wh_arena *arena, int device, const wh_driver *driver, bool may_copy);
+
+#endif

@@ -1,0 +1,34 @@
+/* The shared runtime, as modules call it. Any thread may; each call concerns its current device. */
+#ifndef WH_RUNTIME_RUNTIME_H
+#define WH_RUNTIME_RUNTIME_H
+
+#include <warpheap/warpheap.h>
+
+#include "runtime/driver.h"
+
+#pragma GCC visibility push(default)
+
+void wh_runtime_attach(wh_module *module);
+void wh_runtime_detach(wh_module *module);
+
+/* Heaps that are set up or reset from now on keep running totals. */
+void wh_runtime_want_counts(void);
+
+/* Before a launch. After the first it only compares a few words. */
+wh_status wh_runtime_prepare(wh_module *module);
+
+/* Prints the faults that kernels have recorded and that were not printed yet. It creates no context. */
+void wh_runtime_report(wh_module *module);
+
+/* Before the device is reset. */
+void wh_runtime_forget(wh_module *module);
+
+wh_status wh_runtime_set_size(wh_module *module, size_t bytes);
+wh_status wh_runtime_get_size(wh_module *module, size_t *bytes);
+wh_status wh_runtime_reset(wh_module *module);
+wh_status wh_runtime_check(wh_module *module);
+wh_status wh_runtime_stats(wh_module *module, wh_stats *stats);
+
+#pragma GCC visibility pop
+
+#endif

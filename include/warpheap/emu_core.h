@@ -1,0 +1,70 @@
+/* The warp emulator in plain C. <warpheap/emu.h> puts the CUDA dialect on top. */
+#ifndef WARPHEAP_EMU_CORE_H
+#define WARPHEAP_EMU_CORE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct wh_dim3 {
+  unsigned x, y, z;
+} wh_dim3;
+
+typedef enum wh_emu_status {
+  WH_EMU_OK,
+  WH_EMU_BAD_LAUNCH, /* an empty grid, over 1,024 threads in a block, or a launch from a kernel */
+  WH_EMU_NO_MEMORY,
+  WH_EMU_DEADLOCK,
+  WH_EMU_BAD_MASK, /* a collective's mask leaves out its caller */
+} wh_emu_status;
+
+/* ---- On the host. Launches from several threads run one after another. ---- */
+
+/* 32 (the default) or 64; returns false for anything else. */
+bool wh_emu_set_lanes(unsigned lanes);
+
+/* With seed 0 (the default), warps take turns and lanes reconverge whenever they can. Any other seed stalls warps and
+ * splits their lanes at random. The same seed and the same launches give the same run. */
+void wh_emu_set_seed(uint64_t seed);
+
+/* Runs `kernel(argument)` once per thread, and returns when all have ended. A failure is explained on stderr. */
+wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument);
+
+/* For WH_LAUNCH in C: returns a function that, called with the kernel's own type and arguments, launches it. */
+typedef void wh_emu_function(void);
+wh_emu_function *wh_emu_launcher(wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel);
+
+/* This thread's last failed launch, or WH_EMU_OK; reading it clears it. */
+wh_emu_status wh_emu_last_error(void);
+
+/* ---- In a kernel. Masks have one bit per lane; lanes that have ended are not waited for. ---- */
+
+typedef struct wh_emu_thread {
+  wh_dim3 thread_index, block_index, block_size, grid_size;
+  unsigned lane, warp_size;
+  unsigned warp; /* counted through the whole grid */
+} wh_emu_thread;
+
+/* NULL outside a kernel. */
+const wh_emu_thread *wh_emu_self(void);
+
+/* Other threads run only at these calls and the ones below. */
+void wh_emu_yield(void);
+void wh_emu_sleep(unsigned nanoseconds);
+
+/* The lanes that reach this call, from the same place, at the same time. */
+uint64_t wh_emu_active_lanes(void);
+
+void wh_emu_sync_lanes(uint64_t mask);
+uint64_t wh_emu_ballot(uint64_t mask, bool vote);
+uint64_t wh_emu_shuffle(uint64_t mask, uint64_t value, unsigned from);
+void wh_emu_sync_block(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,96 @@
+/* warpheap: a heap for GPU kernels. Linking it is enough to replace malloc, free, new and delete on the device;
+ * this header adds labelled allocation, the calls that the vendors lack, and the host's view of the heap. */
+#ifndef WARPHEAP_WARPHEAP_H
+#define WARPHEAP_WARPHEAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define WH_DEVICE __attribute__((device))
+#else
+#define WH_DEVICE
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- In a kernel. Any subset of a warp may call these, each lane with its own arguments. ---- */
+
+/* malloc, with a label for messages (or NULL). The block is aligned to 16 bytes; a size of zero gets one too.
+ * Returns NULL if the heap has no room. */
+WH_DEVICE void *SafeMalloc(size_t size, const char *label);
+
+/* free, by any thread of any kernel on the device. A pointer that is not a live block is reported and ignored.
+ * Returns NULL, for `p = SafeFree(p, label)`. */
+WH_DEVICE void *SafeFree(void *p, const char *label);
+
+/* `alignment` is a power of two; `size` need not be a multiple of it. */
+WH_DEVICE void *wh_aligned_alloc(size_t alignment, size_t size);
+
+/* Returns NULL if the product overflows. */
+WH_DEVICE void *wh_calloc(size_t count, size_t size);
+
+/* On failure returns NULL and leaves `p` as it was. A size of zero keeps a block, as SafeMalloc does. */
+WH_DEVICE void *wh_realloc(void *p, size_t size);
+
+/* ---- On the host. Each call concerns the current device. ---- */
+
+typedef enum wh_status {
+  WH_OK,
+  WH_ERROR_DEVICE,    /* the vendor's runtime failed; its own error calls tell why */
+  WH_ERROR_NO_MEMORY, /* the device cannot give a heap of that size */
+  WH_ERROR_IN_USE,    /* the heap holds live blocks */
+  WH_ERROR_CORRUPT,   /* the heap's metadata contradicts itself */
+} wh_status;
+
+/* mapped = committed + fragmented + cached. */
+typedef struct wh_usage {
+  uint64_t mapped_bytes;     /* whole pages, held or remembered */
+  uint64_t committed_bytes;  /* given to live blocks, in multiples of 16 */
+  uint64_t fragmented_bytes; /* the rest of the pages that hold live blocks */
+  uint64_t cached_bytes;     /* empty pages and freed spans that are reused first; any request can have them */
+  uint64_t live_bytes;       /* as requested for large blocks; rounded up to 16 for small ones */
+  uint64_t peak_bytes;       /* the most live_bytes has been */
+  uint64_t live_blocks;
+  uint64_t allocations, frees;
+} wh_usage;
+
+enum { WH_SIZE_CLASSES = 11 };
+
+typedef struct wh_stats {
+  uint64_t heap_bytes;     /* the heap's size */
+  uint64_t capacity_bytes; /* the part that can hold blocks, and so the largest block */
+  int counted;             /* if zero, allocations and frees are zero and peak_bytes is live_bytes */
+  wh_usage total, small, large;
+  /* classes[n] has the small blocks above 8 << n bytes, up to 16 << n. Classes share pages, so each is charged a part
+   * of a page's fragmented bytes, in proportion to its blocks there, and none has cached bytes. */
+  wh_usage classes[WH_SIZE_CLASSES];
+} wh_stats;
+
+/* Sets the heap up now. Needed only before a kernel that is launched through the driver API. */
+wh_status wh_heap_prepare(void);
+
+/* The rest wait for the device, and no other thread may launch on it until they return. */
+
+/* As cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes). WARPHEAP_OPTIONS overrides both. */
+wh_status wh_heap_set_size(size_t bytes);
+
+/* Frees every block at once, and starts the statistics afresh. */
+wh_status wh_heap_reset(void);
+
+/* Proves the heap's counts against its bitmaps, and prints the first contradiction on stderr. */
+wh_status wh_heap_check(void);
+
+/* Linking this call turns on exact counting, which slows allocation. */
+wh_status wh_heap_stats(wh_stats *stats);
+
+void wh_print_stats(const wh_stats *stats, FILE *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
