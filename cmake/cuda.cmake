@@ -28,7 +28,8 @@ target_compile_options(warpheap_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-maxrregcount=32;--threads=0;$<$<BOOL:${WARPHEAP_WERROR}>:-Werror=all-warnings>>")
 set_target_properties(warpheap_cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 target_compile_options(warpheap_cuda INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-rdc=true>)
-target_link_options(warpheap_cuda INTERFACE $<HOST_LINK:LINKER:${link_flags}>)
+string(REPLACE "," "$<COMMA>" escaped "-Wl,${link_flags}")
+target_link_options(warpheap_cuda INTERFACE $<HOST_LINK:${escaped}>)
 
 # The runtime sees a program's kernels only once all its objects have registered, so ours must come before any static
 # constructor that launches one.

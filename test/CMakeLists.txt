@@ -1,0 +1,17 @@
+set(WARPHEAP_SIMULATOR "" CACHE FILEPATH "A PTX simulator that runs the CUDA tests in place of a GPU")
+
+file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenario_sources})
+foreach(source IN LISTS scenario_sources)
+  file(STRINGS ${source} lines REGEX "^SCENARIO\\(")
+  list(TRANSFORM lines REPLACE "^SCENARIO\\((.*)\\).*" "\\1")
+  list(APPEND scenarios ${lines})
+endforeach()
+list(TRANSFORM scenarios REPLACE "(.+)" "X(\\1)\n" OUTPUT_VARIABLE lines)
+string(JOIN "" lines ${lines})
+file(CONFIGURE OUTPUT scenario_list.h CONTENT "${lines}")
+include_directories(scenarios ${CMAKE_CURRENT_BINARY_DIR})
+
+foreach(back_end IN LISTS WH_BACK_ENDS)
+  add_subdirectory(${back_end})
+endforeach()

@@ -1,0 +1,13 @@
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+add_compile_options(-lineinfo)
+
+set_source_files_properties(../gpu/run_scenarios.c ${scenario_sources} PROPERTIES LANGUAGE CUDA)
+add_executable(cuda_scenarios ../gpu/run_scenarios.c ${scenario_sources})
+target_link_libraries(cuda_scenarios PRIVATE warpheap::cuda)
+foreach(scenario IN LISTS scenarios)
+  add_test(NAME cuda.${scenario} COMMAND ${WARPHEAP_SIMULATOR} --fatal $<TARGET_FILE:cuda_scenarios> ${scenario})
+  foreach(seed 1 2)
+  add_test(NAME chaos${seed}.${scenario} COMMAND ${WARPHEAP_SIMULATOR} --fatal --chaos ${seed} --sms 4 $<TARGET_FILE:cuda_scenarios> ${scenario} ${seed})
+  endforeach()
+endforeach()

@@ -1,0 +1,17 @@
+find_library(WARPHEAP_CMOCKA cmocka)
+if(NOT WARPHEAP_CMOCKA)
+  message(STATUS "warpheap: skipping the emulator's tests: cmocka was not found")
+  return()
+endif()
+
+function(wh_emu_test name)
+  add_executable(emu_${name} ${ARGN})
+  target_include_directories(emu_${name} PRIVATE ${WH_INCLUDES})
+  target_compile_options(emu_${name} PRIVATE ${WH_WARNINGS})
+  target_link_libraries(emu_${name} PRIVATE warpheap::emu ${WARPHEAP_CMOCKA})
+endfunction()
+
+wh_emu_test(scenarios run_scenarios.c ${scenario_sources})
+foreach(scenario IN LISTS scenarios)
+  add_test(NAME emu.${scenario} COMMAND emu_scenarios ${scenario})
+endforeach()
