@@ -17,11 +17,6 @@ WH_INLINE void copy_granule(granule *to, const granule *from, uint64_t n) {
   to[n] = value;
 }
 
-WH_INLINE uint64_t shuffle64(wh_lanes lanes, uint64_t value, uint32_t lane) {
-  uint64_t low = wh_shuffle(lanes, (uint32_t)value, lane);
-  return (uint64_t)wh_shuffle(lanes, (uint32_t)(value >> 32), lane) << 32 | low;
-}
-
 /* Any lanes, each with its own blocks. Without `from`, writes zeros. */
 WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
   wh_lanes lanes = wh_active_lanes();
@@ -34,10 +29,10 @@ WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
   wh_sync(lanes);
   for (; long_ones; long_ones &= long_ones - 1) {
     uint32_t lane = wh_first_lane(long_ones);
-    char *target = wh_the_heap.blocks + shuffle64(lanes, wh_offset_of(to), lane);
-    uint64_t source_offset = shuffle64(lanes, wh_offset_of(from), lane);
+    char *target = wh_the_heap.blocks + wh_shuffle64(lanes, wh_offset_of(to), lane);
+    uint64_t source_offset = wh_shuffle64(lanes, wh_offset_of(from), lane);
     const char *source = source_offset < wh_the_heap.block_bytes ? wh_the_heap.blocks + source_offset : NULL;
-    uint64_t count = shuffle64(lanes, granules, lane);
+    uint64_t count = wh_shuffle64(lanes, granules, lane);
     for (uint64_t n = wh_rank(lanes); n < count; n += wh_count_lanes(lanes)) {
       copy_granule((granule *)target, (const granule *)source, n);
     }
@@ -62,10 +57,9 @@ WH_EXPORT void *wh_realloc(void *p, size_t size) {
     wh_record_bad_free(p, "realloc");
     return NULL;
   }
-  if (size <= capacity && size + WH_GRANULE > capacity / 2 && p) return p;
+  if (p && size <= capacity) return p;
   void *moved = SafeMalloc(size, "realloc");
-  fill(moved, p, !moved ? 0 : size < capacity ? size : capacity);
-  if (!moved) return size <= capacity ? p : NULL;
-  SafeFree(p, "realloc");
+  fill(moved, p, moved ? capacity : 0);
+  if (moved) SafeFree(p, "realloc");
   return moved;
 }

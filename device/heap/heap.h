@@ -21,7 +21,7 @@ WH_INLINE uint32_t wh_group_count(void) { return wh_the_heap.room_level_start[1]
 WH_INLINE uint32_t wh_page_bit(uint32_t page) { return 1U << page % WH_GROUP_PAGES; }
 
 WH_INLINE void *wh_address(uint32_t page, uint32_t granule) {
-  return wh_the_heap.blocks + (uint64_t)page * WH_PAGE + granule * WH_GRANULE;
+  return wh_the_heap.blocks + (uint64_t)page * WH_PAGE + (uint64_t)granule * WH_GRANULE;
 }
 
 /* At least block_bytes for a pointer from outside the heap. */

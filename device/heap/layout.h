@@ -35,20 +35,20 @@ enum {
 
 /* ---- Marks: where the small blocks of a page are ----
  *
- * One word covers 27 granules: bits 0-26 say that a live block starts there, bits 27-53 that a block ends there,
- * and bits 54-63 how far the word's last block reaches past it. So the word where a block starts tells its size, and
- * one atomic frees it. Only the start bits are ever up to date: the rest count only under a live block. */
+ * One word covers 27 granules: bits 0-26 say that a block ends there, bits 27-36 how far the word's last block reaches
+ * past it, and bits 37-63 that a live block starts there. So the word where a block starts tells its size, and one
+ * atomic frees it. Only the start bits are ever up to date: the rest count only under a live block. */
 enum {
   WH_WORD_GRANULES = 27,
   WH_WORD_MASK = (1 << WH_WORD_GRANULES) - 1,
-  WH_OVERHANG_SHIFT = 2 * WH_WORD_GRANULES,
+  WH_STARTS_SHIFT = 64 - WH_WORD_GRANULES,
   WH_PAGE_WORDS = WH_PAGE_GRANULES / WH_WORD_GRANULES + 1,
 };
 
 WH_LAYOUT uint32_t wh_word_of(uint32_t granule) { return granule * 2428 >> 16; /* granule / 27, up to 1024 */ }
-WH_LAYOUT uint32_t wh_starts(uint64_t marks) { return (uint32_t)marks & WH_WORD_MASK; }
-WH_LAYOUT uint32_t wh_ends(uint64_t marks) { return (uint32_t)(marks >> WH_WORD_GRANULES) & WH_WORD_MASK; }
-WH_LAYOUT uint32_t wh_overhang(uint64_t marks) { return (uint32_t)(marks >> WH_OVERHANG_SHIFT); }
+WH_LAYOUT uint32_t wh_starts(uint64_t marks) { return (uint32_t)(marks >> WH_STARTS_SHIFT); }
+WH_LAYOUT uint32_t wh_ends(uint64_t marks) { return (uint32_t)marks & WH_WORD_MASK; }
+WH_LAYOUT uint32_t wh_overhang(uint64_t marks) { return (uint32_t)(marks >> WH_WORD_GRANULES) % WH_PAGE_GRANULES; }
 
 /* The granules under the blocks that begin at `starts`, with bit 27 set if the last of them overhangs.
  * Adding a start bit carries through the granules that are not ends. */
@@ -80,15 +80,22 @@ WH_LAYOUT uint32_t wh_beyond(uint64_t marks, uint32_t covered) {
 WH_LAYOUT uint32_t wh_top(uint64_t state) { return (uint32_t)state & WH_TOP_MASK; }
 WH_LAYOUT uint32_t wh_used(uint64_t state) { return 0U - (uint32_t)(state >> 32); }
 
-/* A span's first page has this in its note, with the bytes requested. */
+/* length << 16 | start, so that holes compare by length. */
+typedef uint32_t wh_hole;
+WH_LAYOUT wh_hole wh_hole_between(uint32_t start, uint32_t end) { return (end - start) << 16 | start; }
+WH_LAYOUT uint32_t wh_hole_length(wh_hole hole) { return hole >> 16; }
+WH_LAYOUT uint32_t wh_hole_start(wh_hole hole) { return hole & 0xffff; }
+
+/* A span's first page has both of these in its note, with the bytes requested. Its free clears the first. */
 #define WH_SPAN_LIVE ((uint64_t)1 << 63)
+#define WH_SPAN_START ((uint64_t)1 << 62)
 
 /* The bytes requested for the live span that starts at a page, or zero. */
-WH_LAYOUT uint64_t wh_span_bytes(uint64_t note) { return note & WH_SPAN_LIVE ? note ^ WH_SPAN_LIVE : 0; }
+WH_LAYOUT uint64_t wh_span_bytes(uint64_t note) { return note & WH_SPAN_LIVE ? note % WH_SPAN_START : 0; }
 
 typedef struct wh_page {
   uint64_t state;
-  uint64_t note; /* for small blocks: used << 32 | largest hole, as a sweep left them; or zero */
+  uint64_t note; /* in a settled page: a hole, below `used` << 32 if it was then the largest */
   uint64_t marks[WH_PAGE_WORDS];
 } wh_page;
 
@@ -123,7 +130,7 @@ typedef struct wh_books {
 } wh_books;
 
 typedef struct wh_control {
-  wh_line cursors[WH_MAX_COLUMNS]; /* lap << 40 | hops << 32 | position in granules */
+  wh_line cursors[WH_MAX_COLUMNS]; /* see cursor.h */
   wh_line span_cursor;             /* pages handed out from the top << 32 | pages in live spans */
   wh_line span_claims;             /* claims under way, which may yet give their pages back */
   wh_line span_room;               /* a room node, in pages */
@@ -138,14 +145,16 @@ typedef struct wh_control {
 typedef struct wh_heap {
   char *blocks;
   uint64_t block_bytes;
+  /* Requests below fast_size, and frees below offset fast_bytes, take the fast paths. Zero while counting. */
+  uint64_t fast_size, fast_bytes;
   wh_page *pages;
   wh_control *control;
   wh_group *groups;
   uint64_t *rooms;             /* the room index, level by level; level 0 has a node per group */
   struct wh_fault_log *faults; /* in host memory */
-  uint32_t small_limit;        /* smaller requests take the fast path */
   uint32_t counting;
   uint32_t page_count;
+  uint32_t bump_end; /* rows, in granules */
   uint32_t column_mask, column_shift;
   uint32_t rows, rows_reciprocal; /* pages in a column; 2^32 / rows, rounded up */
   uint32_t root_level;

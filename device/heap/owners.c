@@ -5,26 +5,40 @@
 /* Atomics in flight at once, so that a span of a few groups takes one round trip. */
 enum { BATCH = 5 };
 
-/* The bits of a group that lie in [first, end). */
-WH_INLINE uint32_t bits_within(uint32_t group, uint32_t first, uint32_t end) {
+/* The bits of a group that lie below page `end`. */
+WH_INLINE uint32_t bits_below(uint32_t group, uint32_t end) {
   uint32_t base = group * WH_GROUP_PAGES;
-  if (base >= end) return 0;
-  uint32_t from_first = first > base ? ~0U << (first - base) : ~0U;
-  return end - base < WH_GROUP_PAGES ? from_first & ~(~0U << (end - base)) : from_first;
+  return (uint32_t)((uint64_t)1 << wh_lesser(wh_greater(end, base) - base, WH_GROUP_PAGES)) - 1;
 }
 
-/* Returns the freed pages that a search waits for. */
-WH_INLINE uint32_t release_bits(uint32_t group, uint32_t bits) {
-  return bits ? (uint32_t)wh_fetch_and(wh_owners_of(group), ~((uint64_t)bits << 32)) & bits : 0;
+WH_INLINE uint32_t bits_within(uint32_t group, uint32_t first, uint32_t end) {
+  return bits_below(group, end) & ~bits_below(group, first);
+}
+
+/* A batch has no branches: past the last group, it changes no bits of that one. */
+WH_INLINE uint64_t *owners_up_to(uint32_t group, uint32_t end) {
+  return wh_owners_of(wh_lesser(group, (end - 1) >> WH_GROUP_SHIFT));
+}
+
+/* Returns whether a search waits for any of the pages. */
+WH_INLINE bool release_batch(uint32_t group, uint32_t end, const uint32_t bits[BATCH]) {
+  uint32_t awaited = 0;
+  WH_UNROLL
+  for (uint32_t n = 0; n < BATCH; n++) {
+    awaited |= (uint32_t)wh_fetch_and(owners_up_to(group + n, end), wh_join(~bits[n], ~0U)) & bits[n];
+  }
+  return awaited != 0;
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_release_pages(uint32_t first, uint32_t count) {
   uint32_t end = first + count;
-  uint32_t awaited = 0;
+  bool awaited = false;
   WH_NO_UNROLL
   for (uint32_t group = first >> WH_GROUP_SHIFT; group * WH_GROUP_PAGES < end; group += BATCH) {
+    uint32_t bits[BATCH];
     WH_UNROLL
-    for (uint32_t n = 0; n < BATCH; n++) awaited |= release_bits(group + n, bits_within(group + n, first, end));
+    for (uint32_t n = 0; n < BATCH; n++) bits[n] = bits_within(group + n, n ? 0 : first, end);
+    awaited |= release_batch(group, end, bits);
   }
   if (awaited) wh_room_grew(first, end - 1);
 }
@@ -56,21 +70,18 @@ WH_FUNCTION WH_OUT_OF_LINE bool wh_claim_pages(uint32_t first, uint32_t count) {
   uint32_t tenants = 0;
   WH_NO_UNROLL
   for (uint32_t group = first >> WH_GROUP_SHIFT; group * WH_GROUP_PAGES < end; group += BATCH) {
-    uint32_t lost[BATCH];
-    uint32_t any_lost = 0;
+    uint32_t won[BATCH];
+    uint32_t lost = 0;
     WH_UNROLL
     for (uint32_t n = 0; n < BATCH; n++) {
-      uint32_t bits = bits_within(group + n, first, end);
-      uint64_t owners = bits ? wh_fetch_or(wh_owners_of(group + n), (uint64_t)bits << 32) : 0;
-      lost[n] = wh_span_pages(owners) & bits;
-      any_lost |= lost[n];
-      tenants |= (uint32_t)owners & bits;
+      uint32_t bits = bits_within(group + n, n ? 0 : first, end);
+      uint64_t owners = wh_fetch_or(owners_up_to(group + n, end), wh_join(bits, 0));
+      won[n] = bits & ~wh_high_half(owners);
+      lost |= bits & wh_high_half(owners);
+      tenants |= bits & (uint32_t)owners;
     }
-    if (WH_RARELY(any_lost)) {
-      uint32_t awaited = 0;
-      WH_UNROLL
-      for (uint32_t n = 0; n < BATCH; n++) awaited |= release_bits(group + n, bits_within(group + n, first, end) & ~lost[n]);
-      if (awaited) wh_room_grew(first, end - 1);
+    if (WH_RARELY(lost)) {
+      if (release_batch(group, end, won)) wh_room_grew(first, end - 1);
       if (group * WH_GROUP_PAGES > first) wh_release_pages(first, group * WH_GROUP_PAGES - first);
       return false;
     }

@@ -6,20 +6,26 @@
 
 /* One lane's wish. It is a plain word so that it travels in a register: zero when the lane wants nothing. */
 typedef uint32_t wh_request;
-WH_INLINE wh_request wh_make_request(uint32_t granules, uint32_t alignment) { return (alignment - 1) << 16 | granules; }
+WH_INLINE wh_request wh_make_request(uint32_t granules, uint32_t alignment) { return (alignment - 1) << 16 | (granules & 0xffff); }
 WH_INLINE uint32_t wh_granules(wh_request request) { return request & 0xffff; }
 WH_INLINE uint32_t wh_most_padding(wh_request request) { return request >> 16; }
 WH_INLINE uint32_t wh_padding(wh_request request, uint32_t start) { return (0U - start) & wh_most_padding(request); }
 WH_INLINE uint32_t wh_padded(wh_request request) { return wh_granules(request) + wh_most_padding(request); }
 
-WH_INLINE uint64_t wh_claim_of(uint32_t granules) { return granules - ((uint64_t)granules << 32); }
-WH_INLINE uint64_t wh_release_of(uint32_t granules) { return (uint64_t)granules << 32; }
+WH_INLINE uint64_t wh_claim_of(uint32_t granules) { return wh_join(0U - granules, granules); }
+WH_INLINE uint64_t wh_release_of(uint32_t granules) { return wh_join(granules, 0); }
 
 /* Adds a claim to a page and returns the state before it. It acquires every free that the state counts. */
 WH_INLINE uint64_t wh_page_enter(uint32_t page, uint32_t granules) {
   uint64_t *state = &wh_page_at(page)->state;
   wh_fetch_min_signed(state, WH_OWNED);
   return wh_fetch_add_acquire(state, wh_claim_of(granules));
+}
+
+/* Takes granules off a page's books; the caller has released its accesses to them. If this returns true, the page is
+ * watched, and the caller must tell wh_room_grew. */
+WH_INLINE bool wh_page_release(uint32_t page, uint32_t granules) {
+  return ((uint32_t)wh_fetch_add(&wh_page_at(page)->state, wh_release_of(granules)) & WH_WATCHED) != 0;
 }
 
 /* Makes a page the small blocks' own, unless a span covers it. The caller's claim on the page keeps spans from
@@ -31,15 +37,29 @@ WH_INLINE bool wh_page_adopt(uint32_t page) {
   return true;
 }
 
+/* Undoes a claim that found `top` and is not used. The page stays closed if the claim closed it. */
+WH_INLINE uint64_t wh_leave_of(uint32_t top, uint32_t claimed) {
+  uint32_t beyond = wh_greater(top + claimed, WH_PAGE_GRANULES) - wh_greater(top, WH_PAGE_GRANULES);
+  return wh_release_of(claimed) - beyond;
+}
+
 /* What a lane gets from a visit: the granule where its block starts, or one of these. */
 enum { WH_NO_ROOM = WH_PAGE_GRANULES, WH_BUSY };
 
-/* Collective. The lanes have entered `page` with a claim of `claimed` granules and found `state`; `before` is this
- * lane's offset in the claim. Does whatever that state calls for, and leaves the page. WH_BUSY is the same for all. */
-WH_FUNCTION uint32_t wh_page_finish(wh_lanes lanes, uint32_t page, uint64_t state, uint32_t claimed, uint32_t before,
-                                    wh_request request);
+typedef enum wh_effort {
+  WH_FIRST_TRY, /* sweeps if the lanes are enough to do it quickly, since that packs blocks best */
+  WH_RETRY,     /* takes a known hole if it holds everything */
+  WH_THOROUGH,  /* finds every hole */
+} wh_effort;
 
-/* Collective. Enters and finishes. At least one lane has a request. */
-WH_FUNCTION uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request);
+/* Collective. Locks the page and serves the requests that fit its holes. Lanes without a request help. WH_BUSY is the
+ * same for all. */
+WH_FUNCTION uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort);
+
+/* A hole that is known without a sweep: the top of an open page, or the one in a settled page's note. */
+WH_INLINE wh_hole wh_known_hole(uint64_t state, uint64_t note) {
+  if (!wh_used(state)) return wh_hole_between(0, WH_PAGE_GRANULES);
+  return state & WH_SETTLED ? (wh_hole)note : wh_hole_between(wh_top(state), WH_PAGE_GRANULES);
+}
 
 #endif

@@ -24,7 +24,7 @@ WH_INLINE uint32_t largest_hole(wh_page *page, uint64_t state, uint32_t granules
   /* Between sweeps `used` only falls, so a note with the same count is still true. */
   if (wh_load_acquire(&page->state) != state) return room;
   uint64_t note = wh_load(&page->note);
-  return note >> 32 == wh_used(state) ? (uint32_t)note : room;
+  return note >> 32 == wh_used(state) ? wh_hole_length((wh_hole)note) : room;
 }
 
 /* Collective. Asks the pages and spans of a group to report frees, and returns the spans' pages. */

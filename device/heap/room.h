@@ -27,9 +27,12 @@ WH_INLINE bool wh_room_is_gone(wh_lanes lanes, const uint64_t *node, uint32_t si
 /* Any lane, after it freed watched memory in these pages. */
 WH_FUNCTION void wh_room_grew(uint32_t first_page, uint32_t last_page);
 
-/* Takes granules off a page's books. The caller has released its accesses to them. */
-WH_INLINE void wh_page_release(uint32_t page, uint32_t granules) {
-  if (WH_RARELY(wh_fetch_add(&wh_page_at(page)->state, wh_release_of(granules)) & WH_WATCHED)) wh_room_grew(page, page);
+/* Makes a block of the padded granules that the caller took from a page's top, and returns where it starts. */
+WH_INLINE uint32_t wh_place(uint32_t page, uint32_t start, wh_request request) {
+  start += wh_padding(request, start);
+  wh_mark_block(page, start, wh_granules(request));
+  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request))) wh_room_grew(page, page);
+  return start;
 }
 
 typedef struct wh_survey {

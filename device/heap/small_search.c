@@ -14,7 +14,7 @@ WH_INLINE void update_need(search *s) {
 
 /* Returns whether to look at the page again: it served someone and may serve more, or it was busy. */
 WH_INLINE bool try_page(search *s, uint32_t page, bool patient) {
-  uint32_t start = wh_page_visit(s->lanes, page, s->request);
+  uint32_t start = wh_page_visit(s->lanes, page, s->request, WH_THOROUGH);
   if (start == WH_BUSY) return patient;
   if (start != WH_NO_ROOM) {
     s->block = wh_address(page, start);

@@ -31,15 +31,15 @@ WH_INLINE uint32_t take_cached(uint32_t count) {
 WH_INLINE uint64_t advance_cursor(wh_lanes lanes, uint32_t count, uint64_t per_page) {
   uint64_t *cursor = &wh_the_heap.control->span_cursor.value;
   if (!(lanes & (lanes - 1)) || wh_any(lanes, count > LARGEST_SUMMED)) return wh_fetch_add(cursor, count * per_page);
-  uint32_t through = wh_running_sum(lanes, count);
-  uint64_t old = wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(cursor, through * per_page) : 0);
-  return old + (through - count) * per_page;
+  uint32_t before = wh_sum_below(lanes, count);
+  return wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(cursor, (before + count) * per_page) : 0) + before * per_page;
 }
 
-/* Collective. Takes pages off the live count. The cursor starts again from the top when none are left. */
-WH_INLINE void retire(wh_lanes lanes, uint32_t count) {
-  uint64_t cursor = advance_cursor(lanes, count, UINT64_MAX) - count;
-  if (count && !(uint32_t)cursor) wh_compare_swap(&wh_the_heap.control->span_cursor.value, cursor, 0);
+/* Collective. Takes pages off the live count, and returns the cursor for restart_if_idle. */
+WH_INLINE uint64_t retire(wh_lanes lanes, uint32_t count) { return advance_cursor(lanes, count, UINT64_MAX) - count; }
+
+WH_INLINE void restart_if_idle(uint64_t cursor) {
+  if (!(uint32_t)cursor) wh_compare_swap(&wh_the_heap.control->span_cursor.value, cursor, 0);
 }
 
 /* Collective. Serves the lanes in `waiting` one after another, with all lanes searching for each. */
@@ -54,7 +54,7 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_in_turn(wh_lanes lanes, wh_lanes waiti
     if (lane == wh_lane()) first = found;
     waiting &= ~wh_ballot(lanes, lane == wh_lane() || (found == WH_NOWHERE && count >= wanted && alignment >= aligned));
   }
-  retire(lanes, first == WH_NOWHERE ? count : 0);
+  restart_if_idle(retire(lanes, first == WH_NOWHERE ? count : 0));
   return first;
 }
 
@@ -86,7 +86,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   if (WH_RARELY(waiting)) first = search_in_turn(lanes, waiting, first, pages - depth, count, alignment);
   if (first == WH_NOWHERE) return NULL;
   /* No other note is as great, so this stores it; as an atomic it reaches a thread that is handed the bare pointer. */
-  wh_fetch_max(&wh_page_at(first)->note, WH_SPAN_LIVE | bytes);
+  wh_fetch_max(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);
   return wh_address(first, 0);
 }
 
@@ -94,10 +94,11 @@ WH_FUNCTION WH_OUT_OF_LINE uint64_t wh_span_give(uint32_t page) {
   wh_lanes lanes = wh_active_lanes();
   uint64_t bytes = wh_span_bytes(wh_fetch_and(&wh_page_at(page)->note, ~WH_SPAN_LIVE));
   uint32_t count = wh_pages_for(bytes);
+  uint64_t cursor = retire(lanes, count);
   if (count) {
     if (count <= LARGEST_CACHED) wh_store(cache_slot(count), (uint64_t)page << 32 | count);
     wh_release_pages(page, count);
+    restart_if_idle(cursor);
   }
-  retire(lanes, count);
   return bytes;
 }

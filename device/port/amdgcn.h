@@ -38,7 +38,7 @@ WH_INLINE uint32_t wh_spread(void) {
 
 WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
   (void)lanes;
-  return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(from * 4), (int)value);
+  return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(from % __AMDGCN_WAVEFRONT_SIZE * 4), (int)value);
 }
 
 WH_INLINE void wh_sync(wh_lanes lanes) {

@@ -5,6 +5,9 @@
 
 typedef uint64_t wh_lanes;
 
+WH_INLINE uint64_t wh_join(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
+WH_INLINE uint32_t wh_high_half(uint64_t both) { return (uint32_t)(both >> 32); }
+WH_INLINE uint32_t wh_rough_quotient(uint32_t dividend, uint32_t divisor) { return dividend / divisor; }
 WH_INLINE uint32_t wh_count_bits(uint32_t bits) { return (uint32_t)__builtin_popcount(bits); }
 WH_INLINE uint32_t wh_lowest_bit(uint32_t bits) { return (uint32_t)__builtin_ctz(bits); }
 WH_INLINE uint32_t wh_highest_bit(uint32_t bits) { return 31 - (uint32_t)__builtin_clz(bits); }

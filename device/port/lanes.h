@@ -12,14 +12,15 @@ WH_INLINE uint32_t wh_rank(wh_lanes lanes) { return wh_count_lanes(lanes & wh_la
 WH_INLINE bool wh_any(wh_lanes lanes, bool vote) { return wh_ballot(lanes, vote) != 0; }
 
 /* The leader acts for a group of lanes. It is the last, because a running total ends there. */
-WH_INLINE bool wh_leads(wh_lanes lanes) { return lanes >> wh_lane() == 1; }
+WH_INLINE bool wh_leads(wh_lanes lanes) { return wh_last_lane(lanes) == wh_lane(); }
 WH_INLINE uint32_t wh_from_leader(wh_lanes lanes, uint32_t value) {
   return wh_shuffle(lanes, value, wh_last_lane(lanes));
 }
-WH_INLINE uint64_t wh_from_leader64(wh_lanes lanes, uint64_t value) {
-  uint64_t low = wh_from_leader(lanes, (uint32_t)value);
-  return (uint64_t)wh_from_leader(lanes, (uint32_t)(value >> 32)) << 32 | low;
+WH_INLINE uint64_t wh_shuffle64(wh_lanes lanes, uint64_t value, uint32_t from) {
+  uint32_t low = wh_shuffle(lanes, (uint32_t)value, from);
+  return wh_join(wh_shuffle(lanes, wh_high_half(value), from), low);
 }
+WH_INLINE uint64_t wh_from_leader64(wh_lanes lanes, uint64_t value) { return wh_shuffle64(lanes, value, wh_last_lane(lanes)); }
 
 /* Each lane may load a word at a different moment. This gives all of them one value, and what it acquired. */
 WH_INLINE uint64_t wh_load_together(wh_lanes lanes, const uint64_t *word) {
@@ -28,25 +29,21 @@ WH_INLINE uint64_t wh_load_together(wh_lanes lanes, const uint64_t *word) {
   return wh_from_leader64(lanes, value);
 }
 
-enum { WH_SCAN_SHIFT = 8, WH_SCAN_NO_LANE = 128 };
-
-/* The sum of `value` over this lane and those below it. The whole sum must be under 2^24.
- * Each lane follows a link to a lower one, doubling its reach, so gaps in the mask cost nothing. */
-WH_INLINE uint32_t wh_running_sum(wh_lanes lanes, uint32_t value) {
+/* The sum of `value` over the lanes below this one, which must be under 2^24. Each lane follows a link to a lower
+ * one, doubling its reach, so gaps in the mask cost nothing. The first lane links to itself, and adds zero. */
+WH_INLINE uint32_t wh_sum_below(wh_lanes lanes, uint32_t value) {
   wh_lanes below = lanes & wh_lanes_below();
-  uint32_t link = value << WH_SCAN_SHIFT | (below ? wh_last_lane(below) : WH_SCAN_NO_LANE | wh_lane());
+  uint32_t previous = below ? wh_last_lane(below) : wh_lane();
+  uint32_t link = wh_shuffle(lanes, value << 8, previous);
+  link = below ? link | previous : previous;
   WH_UNROLL
-  for (uint32_t reach = 1; reach < sizeof lanes * 8; reach *= 2) {
-    /* A finished lane still links to the first lane, so it reads from inside the mask. */
-    uint32_t lower = wh_shuffle(lanes, link, link & (sizeof lanes * 8 - 1));
-    if (!(link & WH_SCAN_NO_LANE)) link = (link >> WH_SCAN_SHIFT << WH_SCAN_SHIFT) + lower;
-  }
-  return link >> WH_SCAN_SHIFT;
+  for (uint32_t reach = 1; reach < sizeof lanes * 8; reach *= 2) link = (link & ~0xffU) + wh_shuffle(lanes, link, link);
+  return link >> 8;
 }
 
 #ifndef WH_PORT_REDUCE
 /* The sum must be under 2^24. */
-WH_INLINE uint32_t wh_sum(wh_lanes lanes, uint32_t value) { return wh_from_leader(lanes, wh_running_sum(lanes, value)); }
+WH_INLINE uint32_t wh_sum(wh_lanes lanes, uint32_t value) { return wh_from_leader(lanes, wh_sum_below(lanes, value) + value); }
 
 WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) {
   uint32_t best = wh_from_leader(lanes, value);

@@ -19,6 +19,24 @@ WH_INLINE uint32_t wh_highest_bit(uint32_t bits) {
   return index;
 }
 
+WH_INLINE uint64_t wh_join(uint32_t high, uint32_t low) {
+  uint64_t both;
+  __asm__("mov.b64 %0, {%1, %2};" : "=l"(both) : "r"(low), "r"(high));
+  return both;
+}
+
+WH_INLINE uint32_t wh_high_half(uint64_t both) {
+  uint32_t high;
+  __asm__("mov.b64 {_, %0}, %1;" : "=r"(high) : "l"(both));
+  return high;
+}
+
+WH_INLINE uint32_t wh_rough_quotient(uint32_t dividend, uint32_t divisor) {
+  float reciprocal;
+  __asm__("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"((float)divisor));
+  return (uint32_t)((float)dividend * reciprocal);
+}
+
 WH_INLINE uint32_t wh_lowest_bit(uint32_t bits) { return wh_highest_bit(bits & (0U - bits)); }
 WH_INLINE uint32_t wh_count_lanes(wh_lanes lanes) { return wh_count_bits(lanes); }
 WH_INLINE uint32_t wh_first_lane(wh_lanes lanes) { return wh_lowest_bit(lanes); }

@@ -5,11 +5,13 @@
  *   wh_lane()  wh_lanes_below()     this lane's number; the mask of all lower lanes
  *   wh_active_lanes()               the lanes that happen to be here together: any subset, with the caller in it
  *   wh_spread()                     differs between warps that run at once; may change between calls
- *   wh_ballot  wh_shuffle  wh_sync  collectives; only wh_sync orders memory among the lanes
+ *   wh_ballot  wh_shuffle  wh_sync  collectives. Only wh_sync orders memory; a shuffle takes its lane modulo the warp
  *   wh_load  wh_store  wh_fetch_*   64-bit atomics on global memory, at device scope; relaxed unless named _acquire
  *   wh_compare_swap                 returns the value that it found
  *   wh_fence  wh_fence_host         acquire and release, at device and at system scope
  *   wh_pause(ns)                    lets other warps run
+ *   wh_join  wh_high_half           between a 64-bit value and its halves
+ *   wh_rough_quotient               a quotient below 2^20, which may be off by one
  *   wh_count_bits  wh_lowest_bit  wh_highest_bit  wh_count_lanes  wh_first_lane  wh_last_lane
  *
  * It may define WH_PORT_MATCH and WH_PORT_REDUCE with those collectives; lanes.h builds the missing ones.

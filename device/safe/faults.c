@@ -32,16 +32,16 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_record_refusal(uint64_t size, const char *lab
 WH_INLINE bool is_inside_block(uint64_t offset) {
   uint32_t page = wh_page_of(offset);
   if (wh_span_pages(wh_load(wh_owners_of(page >> WH_GROUP_SHIFT))) & wh_page_bit(page)) {
-    /* A span that is being freed still has its pages, and its first page's note still has its size. */
-    return offset % WH_PAGE != 0 || (uint32_t)wh_load(&wh_page_at(page)->note) <= WH_PAGE_GRANULES;
+    /* A span that another lane is freeing still has its pages. */
+    return offset % WH_PAGE != 0 || !(wh_load(&wh_page_at(page)->note) & WH_SPAN_START);
   }
   uint32_t granule = wh_granule_of(offset);
   uint32_t earlier = (1U << wh_index_in_word(granule)) - 1;
   WH_NO_UNROLL
   for (uint32_t word = wh_word_of(granule) + 1; word--; earlier = WH_WORD_MASK) {
     uint64_t marks = wh_load(&wh_page_at(page)->marks[word]);
-    if (!(marks & earlier)) continue;
-    uint32_t index = wh_highest_bit((uint32_t)marks & earlier);
+    if (!(wh_starts(marks) & earlier)) continue;
+    uint32_t index = wh_highest_bit(wh_starts(marks) & earlier);
     return word * WH_WORD_GRANULES + index + wh_block_granules(marks, 1U << index) > granule;
   }
   return false;

@@ -19,32 +19,49 @@ WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const ch
   return wh_safe_malloc(size, alignment < WH_GRANULE ? (size_t)WH_GRANULE : alignment, label);
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_large(size_t size, size_t alignment, const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, const char *label) {
+  void *block = wh_small_resume(detour, request);
+  if (!block) wh_record_refusal(size, label);
+  return block;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment, const char *label) {
   void *block = NULL;
-  size_t bytes = size ? size : 1;
-  if (bytes <= wh_the_heap.block_bytes && alignment <= wh_the_heap.block_bytes) {
+  bool is_span = size > WH_PAGE || alignment >= WH_PAGE;
+  uint64_t bytes = size ? size : 1;
+  if (bytes > wh_the_heap.block_bytes || alignment > wh_the_heap.block_bytes) {
+    block = NULL;
+  } else if (is_span) {
     block = wh_span_take(bytes, wh_pages_for(alignment));
+  } else {
+    wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
+    wh_detour detour;
+    if (!wh_small_try(request, &block, &detour)) block = wh_small_resume(detour, request);
+    bytes = wh_whole_granules(bytes);
   }
   if (!block) {
     wh_record_refusal(size, label);
   } else if (wh_the_heap.counting) {
-    wh_count_allocation(bytes, true);
+    wh_count_allocation(bytes, is_span);
   }
   return block;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_epilogue(void *block, uint32_t size, const char *label) {
-  if (block) {
-    wh_count_allocation((uint64_t)wh_granules_for(size) * WH_GRANULE, false);
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, const char *label) {
+  uint64_t offset = wh_offset_of(block);
+  bool watched = false;
+  if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) {
+    wh_record_bad_free(block, label);
   } else {
-    wh_record_refusal(size, label);
+    uint32_t granules = wh_small_give(offset, &watched);
+    wh_free_resume(block, granules, watched, label);
   }
-  return block;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_epilogue(void *block, uint32_t granules, const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(void *block, uint32_t granules, bool watched, const char *label) {
   uint64_t offset = wh_offset_of(block);
   uint64_t bytes = (uint64_t)granules * WH_GRANULE;
+  if (watched) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
   if (!granules && offset % WH_PAGE == 0) bytes = wh_span_give(wh_page_of(offset));
   if (!bytes) {
     wh_record_bad_free(block, label);

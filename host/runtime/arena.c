@@ -6,9 +6,10 @@
 
 enum {
   SHORTEST_COLUMN = 16,
-  /* Pages that start out owned by small blocks. All columns begin in the same few groups, whose words would
-   * otherwise take an atomic from every warp of the first kernel. */
-  OWNED_ROWS = 8,
+  /* Small blocks start out owning the lower three quarters of the heap, up to 1 GiB, which spares the first kernels
+   * a round trip to adopt each page. */
+  MOST_OWNED_GROUPS = 2048,
+  LONGEST_COLUMN = 1 << 16,
   LINE = sizeof(wh_line),
 };
 
@@ -20,13 +21,13 @@ static void plan(wh_heap *heap, size_t size) {
   heap->page_count = (uint32_t)(size / (WH_PAGE + sizeof(wh_page) + 2));
   heap->block_bytes = (uint64_t)heap->page_count * WH_PAGE;
   if (!heap->page_count) return;
-  heap->small_limit = WH_PAGE + 1;
   uint32_t columns = 1;
   for (; columns < WH_MAX_COLUMNS && 2 * columns * SHORTEST_COLUMN <= heap->page_count; columns *= 2) {
     heap->column_shift++;
   }
   heap->column_mask = columns - 1;
-  heap->rows = heap->page_count / columns;
+  heap->rows = heap->page_count / columns < LONGEST_COLUMN ? heap->page_count / columns : LONGEST_COLUMN;
+  heap->bump_end = heap->rows * WH_PAGE_GRANULES;
   heap->rows_reciprocal = UINT32_MAX / heap->rows + 1;
   uint32_t nodes = heap->page_count;
   for (uint32_t level = 0; level < 2 || nodes > 1; level++) {
@@ -64,22 +65,25 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size)
   return WH_ERROR_DEVICE;
 }
 
-bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
-  const wh_heap *heap = &arena->heap;
-  memset(arena->faults, 0, sizeof *arena->faults);
-  if (!driver->clear(arena->memory, arena->metadata_bytes)) return false;
-  uint32_t owned = heap->rows < SHORTEST_COLUMN ? 0 : OWNED_ROWS * (heap->column_mask + 1) / WH_GROUP_PAGES;
-  if (!owned) return true;
+/* Fills device memory with `count` copies of `pattern`, doubling what is already there. */
+static bool repeat(const wh_driver *driver, void *to, const void *pattern, size_t size, size_t count) {
+  bool copied = count == 0 || driver->copy(to, pattern, size);
+  for (size_t done = 1; copied && done < count; done *= 2) {
+    copied = driver->copy((char *)to + done * size, to, (done < count - done ? done : count - done) * size);
+  }
+  return copied;
+}
 
-  wh_page *pages = calloc((size_t)owned * WH_GROUP_PAGES, sizeof *pages);
-  if (!pages) return false;
-  wh_group groups[OWNED_ROWS * WH_MAX_COLUMNS / WH_GROUP_PAGES] = {0};
-  for (uint32_t n = 0; n < owned; n++) groups[n].owners = UINT32_MAX;
-  for (uint32_t n = 0; n < owned * WH_GROUP_PAGES; n++) pages[n].state = WH_OWNED;
-  bool uploaded = driver->upload(heap->groups, groups, owned * sizeof *groups) &&
-                  driver->upload(heap->pages, pages, (size_t)owned * WH_GROUP_PAGES * sizeof *pages);
-  free(pages);
-  return uploaded;
+bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
+  memset(arena->faults, 0, sizeof *arena->faults);
+  size_t owned = (size_t)arena->heap.page_count * 3 / 4 / WH_GROUP_PAGES;
+  if (owned > MOST_OWNED_GROUPS) owned = MOST_OWNED_GROUPS;
+  wh_group group = {.owners = UINT32_MAX};
+  wh_page pages[WH_GROUP_PAGES] = {0};
+  for (int n = 0; n < WH_GROUP_PAGES; n++) pages[n].state = WH_OWNED;
+  return driver->clear(arena->memory, arena->metadata_bytes) &&
+         repeat(driver, arena->heap.groups, &group, sizeof group, owned) &&
+         repeat(driver, arena->heap.pages, pages, sizeof pages, owned);
 }
 
 void wh_arena_destroy(wh_arena *arena, const wh_driver *driver) {

@@ -125,7 +125,10 @@ static bool chosen_size(const call *c, size_t *size) {
 }
 
 static void start_generation(device *d) {
-  d->arena.heap.counting = options.count.given ? options.count.value != 0 : counts_wanted;
+  wh_heap *heap = &d->arena.heap;
+  heap->counting = options.count.given ? options.count.value != 0 : counts_wanted;
+  heap->fast_bytes = heap->counting ? 0 : heap->block_bytes;
+  heap->fast_size = heap->fast_bytes ? WH_PAGE + 1 : 0;
   d->generation++;
 }
 

@@ -17,7 +17,7 @@ static void add_small_blocks(wh_stats *stats, const wh_page *page) {
     granules[size_class] += walk.granules;
     used += walk.granules;
   }
-  if (!used && page->state & WH_OWNED) stats->small.cached_bytes += WH_PAGE;
+  if (!used && page->state & WH_OWNED && wh_top(page->state)) stats->small.cached_bytes += WH_PAGE;
   /* Shares are differences of a running total, so that they add up to the page exactly. */
   uint64_t through = 0;
   for (int n = 0; n < WH_SIZE_CLASSES; n++) {

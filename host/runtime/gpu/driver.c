@@ -80,12 +80,8 @@ static bool free_bytes(size_t *bytes) {
 
 static bool clear(void *memory, size_t bytes) { return finished(GPU(MemsetAsync)(memory, 0, bytes, stream)); }
 
-static bool upload(void *to, const void *from, size_t bytes) {
-  return finished(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyHostToDevice), stream));
-}
-
-static bool download(void *to, const void *from, size_t bytes) {
-  return finished(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDeviceToHost), stream));
+static bool copy(void *to, const void *from, size_t bytes) {
+  return finished(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), stream));
 }
 
 static void unmap_host(void *memory) { ok(GPU(HostUnregister)(memory)); }
@@ -122,8 +118,7 @@ const wh_driver wh_this_driver = {
     .release = release,
     .free_bytes = free_bytes,
     .clear = clear,
-    .upload = upload,
-    .download = download,
+    .copy = copy,
     .map_host = map_host,
     .unmap_host = unmap_host,
     .publish = publish,
