@@ -3,9 +3,9 @@
 enum {
   SAMPLES_BEHIND = 8,
   SAMPLES_AHEAD = 4,
-  /* Going back when two thirds lie freed bounds the footprint near three times the live bytes, with holes that are
-   * easy to find. */
-  FREED_ENOUGH = WH_PAGE_GRANULES * 2 / 3,
+  /* Going back when over half lies freed keeps the footprint near twice the live bytes, with holes that are easy
+   * to find. */
+  FREED_ENOUGH = WH_PAGE_GRANULES * 9 / 16,
   /* One sum adds up three counts. */
   EMPTY_BEHIND = 1 << 14,
   TAKEN_AHEAD = 1 << 18,
@@ -53,7 +53,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_review(wh_lanes lanes, uint32_t home, 
     /* Granules that were handed out and came back. A burst that is still filling the page has none. */
     uint32_t freed = state & WH_OWNED && top <= WH_PAGE_GRANULES ? top - wh_used(state) : 0;
     if (!behind) {
-      counts += wh_used(state) && (sweeping || freed || top >= WH_PAGE_GRANULES) ? TAKEN_AHEAD : 0;
+      counts += wh_used(state) && (sweeping || freed) ? TAKEN_AHEAD : 0;
     } else if (freed) {
       counts += wh_used(state) ? freed : WH_PAGE_GRANULES + EMPTY_BEHIND;
       if (!wh_used(state) || freed >= WH_PAGE_GRANULES / 2) first_roomy = wh_lesser(first_roomy, sampled);

@@ -49,7 +49,7 @@ WH_INLINE uint32_t wh_row_of_ticket(uint32_t ticket) {
 
 /* True a few times each time that a position doubles. */
 WH_INLINE bool wh_review_is_due(uint32_t from, uint32_t to) {
-  return (from ^ to) > (to / 8 | (WH_FIRST_REVIEW_ROW * WH_PAGE_GRANULES - 1));
+  return (from ^ to) > (to / 4 | (WH_FIRST_REVIEW_ROW * WH_PAGE_GRANULES - 1));
 }
 
 /* Collective. The leader passes a value that the cursor of `home` had just now. */

@@ -10,22 +10,40 @@ WH_INLINE uint64_t *wh_marks_at(uint32_t page, uint32_t granule) {
 }
 WH_INLINE uint32_t wh_index_in_word(uint32_t granule) { return granule - wh_word_of(granule) * WH_WORD_GRANULES; }
 
-/* The caller owns the granules. Neighbours may be marking the same word, so it touches only its own bits: it wipes
- * what earlier blocks left under it, then sets its start and its end in one step. */
+/* The bits to keep of a word, when `granules` from `index` on are wiped. In halves, since registers have 32 bits. */
+WH_INLINE uint64_t wh_marks_outside(uint32_t index, uint32_t granules) {
+  bool overhangs = index + granules > WH_WORD_GRANULES;
+  return wh_join(overhangs ? ~0U << (WH_STARTS_SHIFT - 32) : ~0U, ~((overhangs ? 0 : 1U << (index + granules)) - (1U << index)));
+}
+
+WH_INLINE uint64_t wh_marks_of(uint32_t index, uint32_t granules) {
+  uint32_t last = index + granules - 1;
+  uint32_t overhang = wh_greater(last, WH_WORD_GRANULES - 1) - (WH_WORD_GRANULES - 1);
+  uint32_t high = 1U << (WH_STARTS_SHIFT - 32) << index | overhang >> (32 - WH_WORD_GRANULES);
+  return wh_join(high, overhang ? overhang << WH_WORD_GRANULES : 1U << last);
+}
+
+/* The caller owns the granules. Others may be marking the same word, so it touches only its own bits: it wipes what
+ * earlier blocks left under it, then sets its start and its end in one step. */
 WH_INLINE void wh_mark_block(uint32_t page, uint32_t start, uint32_t granules) {
-  uint32_t index = wh_index_in_word(start);
-  uint32_t end = index + granules;
-  bool overhangs = end > WH_WORD_GRANULES;
-  uint32_t overhang = overhangs ? end - WH_WORD_GRANULES : 0;
-  uint32_t past_end = overhangs ? 0 : 1U << end;
-  /* In halves, since a GPU's registers have 32 bits. */
-  uint32_t keep_high = overhangs ? ~0U << (WH_STARTS_SHIFT - 32) : ~0U;
-  uint32_t keep_low = ~(past_end - (1U << index));
-  uint32_t set_high = 1U << (WH_STARTS_SHIFT - 32) << index | overhang >> (32 - WH_WORD_GRANULES);
-  uint32_t set_low = past_end >> 1 | overhang << WH_WORD_GRANULES;
+  wh_fetch_and(wh_marks_at(page, start), wh_marks_outside(wh_index_in_word(start), granules));
+  wh_fetch_or(wh_marks_at(page, start), wh_marks_of(wh_index_in_word(start), granules));
+}
+
+/* Collective. wh_mark_block with about half the atomics, for a block in a row of equal ones that reaches `behind`
+ * granules back from its start and `ahead` granules on. Only the first block in each word wipes, for all. */
+WH_INLINE void wh_mark_in_row(wh_lanes lanes, uint32_t page, uint32_t start, uint32_t granules, uint32_t behind, uint32_t ahead) {
   uint64_t *word = wh_marks_at(page, start);
-  wh_fetch_and(word, wh_join(keep_high, keep_low));
-  wh_fetch_or(word, wh_join(set_high, set_low));
+  uint32_t index = wh_index_in_word(start);
+  uint64_t marks = wh_marks_of(index, granules);
+  bool alone = behind && granules >= WH_WORD_GRANULES;
+  if (!alone && (!behind || index < granules)) wh_fetch_and(word, wh_marks_outside(index, ahead));
+  wh_sync(lanes);
+  if (alone) {
+    wh_exchange(word, marks);
+  } else {
+    wh_fetch_or(word, marks);
+  }
 }
 
 /* The size of the live block whose start bit is `start`, or zero if `marks` has none there. */

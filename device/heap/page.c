@@ -86,7 +86,7 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t visit_aligned(wh_lanes lanes, uint32_t page, 
   return visit(lanes, page, request, effort);
 }
 
-/* Compiled twice, since without padding a quarter of a sweep's arithmetic folds away. */
+/* Compiled twice, since without padding much of a sweep's arithmetic folds away. */
 WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort) {
   if (WH_RARELY(wh_any(lanes, wh_most_padding(request) != 0))) return visit_aligned(lanes, page, request, effort);
   return visit(lanes, page, wh_granules(request), effort);

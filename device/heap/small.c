@@ -108,11 +108,9 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_small_resume(wh_detour detour, wh_request re
   uint32_t last = (uint32_t)cursor + batch.advance;
   void *block = NULL;
   if (!wh_cursor_sweeps(last)) {
-    if (!wh_small_bump(lanes, batch, wh_column(home, cursor), (uint32_t)cursor, request, &block, &detour)) {
-      block = resume_in_page(detour, request);
-    }
     wh_cursor_review(lanes, home, cursor + batch.advance);
-    return block;
+    bool served = wh_small_bump(lanes, batch, wh_column(home, cursor), (uint32_t)cursor, request, &block, &detour);
+    return served ? block : resume_in_page(detour, request);
   }
 
   uint32_t tickets = wh_tickets_for(batch.total);
@@ -120,7 +118,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_small_resume(wh_detour detour, wh_request re
   /* A cursor that has just run off its column starts again with the oldest pages, until a review sets its ticket. */
   if (last < WH_SWEEPING) ticket = wh_rough_quotient(last - wh_the_heap.bump_end, batch.advance) * tickets;
   block = resume_sweeping(lanes, wh_column(home, cursor), ticket, batch.total, request);
-  if (ticket % TICKETS_PER_REVIEW + tickets >= TICKETS_PER_REVIEW) {
+  if ((ticket ^ (ticket + tickets)) >= wh_greater(TICKETS_PER_REVIEW, tickets * 8)) {
     wh_cursor_review(lanes, home, wh_with_ticket(cursor + batch.advance, ticket + tickets));
   }
   return block;

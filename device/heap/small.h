@@ -23,6 +23,7 @@ WH_FUNCTION void *wh_small_search(wh_lanes lanes, uint32_t page, wh_request requ
 /* What a warp asks of its cursor. */
 typedef struct wh_batch {
   uint32_t total;
+  uint32_t slack;   /* the granules that may spill over a page's end on the cursor */
   uint32_t stretch; /* in 1024ths */
   uint32_t advance;
   bool uniform;
@@ -30,14 +31,16 @@ typedef struct wh_batch {
 
 /* Collective. A block goes to the page that its position on the cursor falls in, so the last one could overflow the
  * page. Stretching sizes by at least page / (page - largest) leaves room for it. Other warps' blocks land in the same
- * pages, so assume some of 512 B, and of 4 KiB unless several lanes agree. */
+ * pages, so assume some of 512 B, and of 4 KiB unless several lanes agree. Powers of two fill a page exactly. */
 WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, uint32_t size) {
   wh_batch batch;
   batch.total = wh_sum(lanes, size);
   uint32_t largest = wh_greatest(lanes, size);
   batch.uniform = batch.total == largest * wh_count_lanes(lanes);
-  largest = wh_lesser(wh_greater(largest, batch.uniform && batch.total != size ? 32 : 256), WH_PAGE_GRANULES / 2);
-  batch.stretch = 1024 + largest + (largest * largest >> 9);
+  bool agreed = batch.uniform & (batch.total != size);
+  if (agreed & !(size & (size - 1))) largest = 0;
+  batch.slack = wh_lesser(wh_greater(largest, agreed ? 32 : 256), WH_PAGE_GRANULES / 2);
+  batch.stretch = 1024 + batch.slack + (batch.slack * batch.slack >> 9);
   batch.advance = (batch.total * batch.stretch >> 10) + 1;
   return batch;
 }
@@ -47,22 +50,34 @@ WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, uint32_t column, ui
                              void **block, wh_detour *detour) {
   uint32_t size = wh_padded(request);
   uint32_t before = batch.uniform ? wh_rank(lanes) * size : wh_sum_below(lanes, size);
-  uint32_t page = wh_page_in_column(column, (first + (before * batch.stretch >> 10)) / WH_PAGE_GRANULES);
-  wh_lanes sharers = wh_match(lanes, page);
-  /* The collectives name all the lanes: hardware runs them one mask at a time. */
-  before -= wh_shuffle(lanes, before, wh_first_lane(sharers));
+  wh_lanes sharers = lanes;
+  if (batch.total > batch.slack) {
+    first += before * batch.stretch >> 10;
+    sharers = wh_match(lanes, first / WH_PAGE_GRANULES);
+    /* The collectives name all the lanes: hardware runs them one mask at a time. */
+    before -= wh_shuffle(lanes, before, wh_first_lane(sharers));
+  }
+  uint32_t page = wh_page_in_column(column, first / WH_PAGE_GRANULES);
   uint32_t leader = wh_last_lane(sharers);
   uint32_t state = 0;
   if (leader == wh_lane()) state = (uint32_t)wh_page_enter(page, before + size);
   wh_sync(lanes);                                               /* passes on what the leaders acquired */
   uint32_t top = (state ^ WH_OWNED) & (WH_OWNED | WH_TOP_MASK); /* huge if the page is not owned */
-  top = wh_shuffle(lanes, top + before + size <= WH_PAGE_GRANULES ? top : WH_NOWHERE, leader);
-  if (WH_RARELY(top == WH_NOWHERE)) {
+  uint32_t end = wh_shuffle(lanes, top + before + size, leader);
+  top = wh_shuffle(lanes, top, leader);
+  if (WH_RARELY(end > WH_PAGE_GRANULES)) {
     wh_detour in_page = {sharers, page, before, state};
     *detour = in_page;
     return false;
   }
-  *block = wh_address(page, wh_place(page, top + before, request));
+  uint32_t start = top + before;
+  if (wh_most_padding(request)) {
+    start = wh_place(page, start, request);
+  } else {
+    /* A lane knows its neighbours only if all are alike. */
+    wh_mark_in_row(sharers, page, start, size, batch.uniform ? before : 0, batch.uniform ? end - start : size);
+  }
+  *block = wh_address(page, start);
   return true;
 }
 

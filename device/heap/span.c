@@ -85,8 +85,8 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   if (wh_leads(lanes)) wh_fetch_add(&control->span_claims.value, UINT64_MAX);
   if (WH_RARELY(waiting)) first = search_in_turn(lanes, waiting, first, pages - depth, count, alignment);
   if (first == WH_NOWHERE) return NULL;
-  /* No other note is as great, so this stores it; as an atomic it reaches a thread that is handed the bare pointer. */
-  wh_fetch_max(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);
+  /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
+  wh_exchange(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);
   return wh_address(first, 0);
 }
 

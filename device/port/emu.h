@@ -9,6 +9,7 @@
 
 #define WH_EMU_load __atomic_load_n
 #define WH_EMU_store __atomic_store_n
+#define WH_EMU_exchange __atomic_exchange_n
 #define WH_EMU_fetch_add __atomic_fetch_add
 #define WH_EMU_fetch_and __atomic_fetch_and
 #define WH_EMU_fetch_or __atomic_fetch_or
