@@ -15,12 +15,10 @@
 /* The low half is the position. The high half is lap << 24 | ticket << 8 | columns hopped. */
 enum { WH_TICKET_SHIFT = 8, WH_TICKET_MASK = 0xffff, WH_LAP_SHIFT = 24, WH_FIRST_REVIEW_ROW = 8 };
 
-#define WH_SWEEPING 0x80000000U /* the position that a review gives a cursor to make it sweep */
-
-/* A page with holes is asked for half of its size, and one block more. */
-enum { WH_TICKET_GRANULES = WH_PAGE_GRANULES / 2 };
-
-WH_INLINE uint32_t wh_tickets_for(uint32_t granules) { return granules / WH_TICKET_GRANULES + 1; }
+/* To make a cursor sweep, a review sets this bit of its position, and the next eight to the share of the column that
+ * it may go round, in 128ths. The steps pile up in the bits below, until the next review. */
+#define WH_SWEEPING 0x80000000U
+enum { WH_RING_SHIFT = 23, WH_WHOLE_RING = 128 };
 
 WH_INLINE uint64_t *wh_cursor_of(uint32_t home) {
   return &wh_the_heap.control->cursors[home & wh_the_heap.column_mask].value;
@@ -42,9 +40,17 @@ WH_INLINE uint32_t wh_page_in_column(uint32_t column, uint32_t row) {
   return row << wh_the_heap.column_shift | (column & wh_the_heap.column_mask);
 }
 
-/* ticket % rows, without a division. */
-WH_INLINE uint32_t wh_row_of_ticket(uint32_t ticket) {
-  return wh_high_half((uint64_t)(ticket * wh_the_heap.rows_reciprocal) * wh_the_heap.rows);
+/* The rows that a sweeping cursor goes round. */
+WH_INLINE uint32_t wh_ring(uint32_t position) {
+  uint32_t share = wh_lesser((position ^ WH_SWEEPING) >> WH_RING_SHIFT, WH_WHOLE_RING);
+  return wh_greater(wh_the_heap.rows * share / WH_WHOLE_RING, 1);
+}
+
+/* row % rows, without a division. */
+WH_INLINE uint32_t wh_wrap(uint32_t row, uint32_t rows) {
+  uint32_t rest = row + rows - wh_rough_quotient(row, rows) * rows;
+  rest = wh_lesser(rest, rest - rows);
+  return wh_lesser(rest, rest - rows);
 }
 
 /* True a few times each time that a position doubles. */
@@ -52,7 +58,11 @@ WH_INLINE bool wh_review_is_due(uint32_t from, uint32_t to) {
   return (from ^ to) > (to / 4 | (WH_FIRST_REVIEW_ROW * WH_PAGE_GRANULES - 1));
 }
 
-/* Collective. The leader passes a value that the cursor of `home` had just now. */
+/* Collective. All lanes pass the same value that the cursor of `home` had just now. */
 WH_FUNCTION void wh_cursor_review(wh_lanes lanes, uint32_t home, uint64_t cursor);
+
+/* Any lane, which has just emptied a page that was swept. If the rest of its column has drained too, the cursor goes
+ * back to bumping now: a review would come too late for the next burst. */
+WH_FUNCTION void wh_cursor_drained(uint32_t page);
 
 #endif

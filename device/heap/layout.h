@@ -75,7 +75,8 @@ WH_LAYOUT uint32_t wh_beyond(uint64_t marks, uint32_t covered) {
 #define WH_OWNED 0x80000000U   /* small blocks may use the page: no span covers it, or can without evicting it */
 #define WH_WATCHED 0x40000000U /* the room index counts on this page being full: a free must tell it */
 #define WH_SETTLED 0x20000000U /* every block that `used` counts has its marks, and `note` may be set */
-#define WH_TOP_MASK 0x1fffffffU
+#define WH_RESERVED 0x10000000U /* it holds a block of over half a page: others stay out, so that it can empty again */
+#define WH_TOP_MASK 0x0fffffffU
 
 WH_LAYOUT uint32_t wh_top(uint64_t state) { return (uint32_t)state & WH_TOP_MASK; }
 WH_LAYOUT uint32_t wh_used(uint64_t state) { return 0U - (uint32_t)(state >> 32); }
@@ -85,6 +86,11 @@ typedef uint32_t wh_hole;
 WH_LAYOUT wh_hole wh_hole_between(uint32_t start, uint32_t end) { return (end - start) << 16 | start; }
 WH_LAYOUT uint32_t wh_hole_length(wh_hole hole) { return hole >> 16; }
 WH_LAYOUT uint32_t wh_hole_start(wh_hole hole) { return hole & 0xffff; }
+
+/* Whether a page's note has its largest hole. Between sweeps `used` only falls, so the same count means no free. */
+WH_LAYOUT bool wh_note_is_exact(uint64_t state, uint64_t note) {
+  return state & WH_SETTLED && wh_used(state) && note >> 32 == wh_used(state);
+}
 
 /* A span's first page has both of these in its note, with the bytes requested. Its free clears the first. */
 #define WH_SPAN_LIVE ((uint64_t)1 << 63)
@@ -156,7 +162,7 @@ typedef struct wh_heap {
   uint32_t page_count;
   uint32_t bump_end; /* rows, in granules */
   uint32_t column_mask, column_shift;
-  uint32_t rows, rows_reciprocal; /* pages in a column; 2^32 / rows, rounded up */
+  uint32_t rows; /* pages in a column */
   uint32_t root_level;
   uint32_t room_level_start[WH_MAX_ROOM_LEVELS + 1];
 } wh_heap;

@@ -4,6 +4,8 @@
 
 #include "heap/marks.h"
 
+enum { WH_MEDIUM_GRANULES = WH_PAGE_GRANULES / 4, WH_BIG_GRANULES = WH_PAGE_GRANULES / 2 };
+
 /* One lane's wish. It is a plain word so that it travels in a register: zero when the lane wants nothing. */
 typedef uint32_t wh_request;
 WH_INLINE wh_request wh_make_request(uint32_t granules, uint32_t alignment) { return (alignment - 1) << 16 | (granules & 0xffff); }
@@ -22,10 +24,13 @@ WH_INLINE uint64_t wh_page_enter(uint32_t page, uint32_t granules) {
   return wh_fetch_add_acquire(state, wh_claim_of(granules));
 }
 
-/* Takes granules off a page's books; the caller has released its accesses to them. If this returns true, the page is
- * watched, and the caller must tell wh_room_grew. */
-WH_INLINE bool wh_page_release(uint32_t page, uint32_t granules) {
-  return ((uint32_t)wh_fetch_add(&wh_page_at(page)->state, wh_release_of(granules)) & WH_WATCHED) != 0;
+/* Takes granules off a page's books; the caller has released its accesses to them. Returns what it must pass on:
+ * WH_WATCHED for wh_room_grew, and WH_SETTLED for wh_cursor_drained. */
+WH_INLINE uint32_t wh_page_release(uint32_t page, uint32_t granules) {
+  uint64_t state = wh_fetch_add(&wh_page_at(page)->state, wh_release_of(granules));
+  uint32_t news = (uint32_t)state & (WH_WATCHED | WH_SETTLED);
+  if (WH_RARELY(news) && wh_used(state) != granules) news &= WH_WATCHED;
+  return news;
 }
 
 /* Makes a page the small blocks' own, unless a span covers it. The caller's claim on the page keeps spans from
@@ -55,6 +60,10 @@ typedef enum wh_effort {
 /* Collective. Locks the page and serves the requests that fit its holes. Lanes without a request help. WH_BUSY is the
  * same for all. */
 WH_FUNCTION uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort);
+
+WH_INLINE bool wh_shuts_out(uint64_t state, uint32_t granules) {
+  return state & WH_RESERVED && wh_used(state) && granules <= WH_BIG_GRANULES;
+}
 
 /* A hole that is known without a sweep: the top of an open page, or the one in a settled page's note. */
 WH_INLINE wh_hole wh_known_hole(uint64_t state, uint64_t note) {

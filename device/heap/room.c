@@ -21,10 +21,9 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_room_grew(uint32_t first_page, uint32_t last_
 WH_INLINE uint32_t largest_hole(wh_page *page, uint64_t state, uint32_t granules) {
   uint32_t room = WH_PAGE_GRANULES - wh_used(state);
   if (room < granules || !(state & WH_SETTLED) || room == WH_PAGE_GRANULES) return room;
-  /* Between sweeps `used` only falls, so a note with the same count is still true. */
   if (wh_load_acquire(&page->state) != state) return room;
   uint64_t note = wh_load(&page->note);
-  return note >> 32 == wh_used(state) ? wh_hole_length((wh_hole)note) : room;
+  return wh_note_is_exact(state, note) ? wh_hole_length((wh_hole)note) : room;
 }
 
 /* Collective. Asks the pages and spans of a group to report frees, and returns the spans' pages. */

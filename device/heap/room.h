@@ -31,7 +31,7 @@ WH_FUNCTION void wh_room_grew(uint32_t first_page, uint32_t last_page);
 WH_INLINE uint32_t wh_place(uint32_t page, uint32_t start, wh_request request) {
   start += wh_padding(request, start);
   wh_mark_block(page, start, wh_granules(request));
-  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request))) wh_room_grew(page, page);
+  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request)) & WH_WATCHED) wh_room_grew(page, page);
   return start;
 }
 

@@ -1,68 +1,73 @@
+/* Where small blocks go when the fast path cannot place them: a few promising pages, then a search. */
 #include "heap/small.h"
 
 enum {
-  FRUITLESS_TRIES = 4, /* before a search */
+  FRUITLESS_TRIES = 6, /* before a search */
   TICKETS_PER_REVIEW = 16,
-  LONGEST_WAIT = 32, /* round trips */
+  MOST_GROUPS = 4, /* of lanes, each with a page of its own */
+  MOST_ROUNDS = 12,
+  BUSY_RATING = 1,
 };
 
-/* Collective. Waits a while for a page's visitor to leave, and returns whether a known hole then holds `total`. */
-WH_INLINE bool wait_for_page(wh_lanes lanes, uint32_t page, uint32_t total) {
-  bool holds = false;
-  WH_NO_UNROLL
-  for (uint32_t polls = 0; wh_leads(lanes) && polls < LONGEST_WAIT; polls++) {
-    uint64_t state = wh_load(&wh_page_at(page)->state);
-    uint64_t note = wh_load(&wh_page_at(page)->note);
-    holds = wh_hole_length(wh_known_hole(state, note)) >= total;
-    if (wh_top(state) <= WH_PAGE_GRANULES) break;
-    holds = false;
-  }
-  return wh_any(lanes, holds);
-}
-
-/* Collective. Each lane looks at one page below `end`. Returns the most promising, or WH_NOWHERE. */
-WH_INLINE uint32_t sample_pages(wh_lanes lanes, uint32_t end, uint32_t seed, uint32_t total) {
-  uint32_t page = wh_scatter(seed * 64 + wh_lane(), end);
-  uint64_t state = wh_load(&wh_page_at(page)->state);
-  uint64_t note = wh_load(&wh_page_at(page)->note);
+/* How well a page suits a need: best is the tightest hole that is known to fit, then room that probably has one. */
+WH_INLINE uint32_t rate_page(uint64_t state, uint64_t note, uint32_t need) {
   uint32_t room = WH_PAGE_GRANULES - wh_used(state);
   uint32_t hole = wh_hole_length(wh_known_hole(state, note));
-  uint32_t score = 0;
-  if (wh_top(state) <= WH_PAGE_GRANULES && state & WH_OWNED) {
-    /* The tightest hole that is known to hold everything, else much room. */
-    score = hole >= total ? 3 * WH_PAGE_GRANULES - hole : room >= wh_lesser(total, WH_PAGE_GRANULES / 2) ? room / 64 + 1 : 0;
-  }
-  uint32_t best = wh_greatest(lanes, score << 8 | wh_lane());
-  return best >> 8 ? wh_shuffle(lanes, page, best) : WH_NOWHERE;
+  if (wh_top(state) > WH_PAGE_GRANULES) return BUSY_RATING;
+  if (!(state & WH_OWNED) || wh_shuts_out(state, need)) return 0;
+  if (room == WH_PAGE_GRANULES && need <= WH_BIG_GRANULES) return 0; /* the only kind that any block fits */
+  if (hole >= need) return 2 * WH_PAGE_GRANULES - hole;
+  if (wh_note_is_exact(state, note) || room < need) return 0;
+  return BUSY_RATING + 1 + room / 64; /* coarse, so that warps do not all agree on a page */
 }
 
-/* Collective. Moves the cursor a whole page, so that no other warp is sent to the same one. */
+/* Collective. Each lane looks at a page below `end`, again and again while only busy ones could do. Returns the best
+ * page, or WH_NOWHERE. */
+WH_INLINE uint32_t sample_pages(wh_lanes lanes, uint32_t end, uint32_t *seed, uint32_t need) {
+  WH_NO_UNROLL
+  for (uint32_t rounds = 0; rounds < MOST_ROUNDS; rounds++) {
+    uint32_t page = wh_scatter(++*seed * 64 + wh_lane(), end);
+    uint64_t state = wh_load(&wh_page_at(page)->state);
+    uint64_t note = wh_load(&wh_page_at(page)->note);
+    uint32_t best = wh_greatest(lanes, rate_page(state, note, need) << 8 | wh_lane());
+    if (best >> 8 > BUSY_RATING) return wh_shuffle(lanes, page, best);
+    if (best >> 8 < BUSY_RATING && rounds) break;
+  }
+  return WH_NOWHERE;
+}
+
+/* Collective. Moves the cursor past a whole page, so that no other warp is sent to the same one. */
 WH_INLINE uint32_t next_page(wh_lanes lanes, bool review) {
   uint32_t home = wh_from_leader(lanes, wh_spread());
-  uint64_t cursor = wh_from_leader64(lanes, wh_leads(lanes) ? wh_cursor_step(home, 2 * WH_PAGE_GRANULES, 1) : 0);
-  if (review) wh_cursor_review(lanes, home, cursor);
-  uint32_t position = (uint32_t)cursor + WH_PAGE_GRANULES;
-  return wh_page_in_column(wh_column(home, cursor), wh_cursor_sweeps(position) ? wh_row_of_ticket(wh_ticket(cursor)) : position / WH_PAGE_GRANULES);
+  uint64_t cursor = wh_from_leader64(lanes, wh_leads(lanes) ? wh_cursor_step(home, WH_PAGE_GRANULES, 1) : 0);
+  uint32_t last = (uint32_t)cursor + WH_PAGE_GRANULES;
+  bool sweeps = wh_cursor_sweeps(last);
+  if (review || (!sweeps && wh_review_is_due((uint32_t)cursor, last))) wh_cursor_review(lanes, home, cursor);
+  return wh_page_in_column(wh_column(home, cursor), sweeps ? wh_wrap(wh_ticket(cursor), wh_ring(last)) : (last - 1) / WH_PAGE_GRANULES);
 }
 
 /* Collective. Visits `page`, and then others until all lanes are served. The footprint ends near page `end`. */
 WH_PRIVATE WH_OUT_OF_LINE void *take_from(wh_lanes lanes, uint32_t page, uint32_t end, wh_request request) {
   void *block = NULL;
-  uint32_t seed = page * 32;
+  uint32_t seed = page * 256;
+  uint32_t largest = wh_greatest(lanes, wh_granules(request));
+  if (largest > WH_MEDIUM_GRANULES && wh_top(wh_load_together(lanes, &wh_page_at(page)->state))) {
+    uint32_t better = sample_pages(lanes, end, &seed, largest);
+    if (better != WH_NOWHERE) page = better;
+  }
   WH_NO_UNROLL
   for (uint32_t fruitless = 0, effort = WH_FIRST_TRY; fruitless <= FRUITLESS_TRIES; effort = WH_RETRY) {
-    uint32_t start = wh_page_visit(lanes, page, request, (wh_effort)effort);
+    bool goes = largest <= WH_BIG_GRANULES || wh_granules(request) > WH_BIG_GRANULES;
+    uint32_t start = wh_page_visit(lanes, page, goes ? request : 0, (wh_effort)effort);
     if (start < WH_NO_ROOM) {
       block = wh_address(page, start);
       request = 0;
     }
-    uint32_t total = wh_sum(lanes, wh_padded(request));
-    if (!total) return block;
-    uint32_t next = sample_pages(lanes, end, seed++, total);
-    if (next == WH_NOWHERE && start == WH_BUSY) {
-      next = wait_for_page(lanes, page, total) ? page : sample_pages(lanes, end, seed++, total);
-    }
-    if (next == page && start == WH_BUSY) continue;
+    largest = wh_greatest(lanes, wh_granules(request));
+    if (!largest) return block;
+    /* A medium block chooses the page, and the rest fill it up. */
+    uint32_t need = largest > WH_MEDIUM_GRANULES ? largest : wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
+    uint32_t next = sample_pages(lanes, end, &seed, need);
     fruitless += !wh_any(lanes, start < WH_NO_ROOM);
     page = next != WH_NOWHERE ? next : next_page(lanes, false);
   }
@@ -70,56 +75,59 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from(wh_lanes lanes, uint32_t page, uint32_
   return request ? found : block;
 }
 
-/* Collective. The lanes found their page closed, or not yet owned. Returns their blocks, or leaves the page. */
-WH_INLINE void *adopt_or_leave(wh_detour detour, wh_request request) {
-  uint32_t claimed = detour.spot + wh_padded(request);
-  uint32_t top = wh_from_leader(detour.lanes, wh_top(detour.seen));
-  bool adopted = wh_leads(detour.lanes) && top + claimed <= WH_PAGE_GRANULES && wh_page_adopt(detour.page);
-  wh_sync(detour.lanes);
-  if (wh_any(detour.lanes, adopted)) return wh_address(detour.page, wh_place(detour.page, top + detour.spot, request));
-  if (wh_leads(detour.lanes)) wh_fetch_add(&wh_page_at(detour.page)->state, wh_leave_of(top, claimed));
-  return NULL;
-}
-
+/* Collective. The lanes found their page closed, or not yet owned. */
 WH_PRIVATE WH_OUT_OF_LINE void *resume_in_page(wh_detour detour, wh_request request) {
-  void *block = adopt_or_leave(detour, request);
-  if (block) return block;
+  wh_lanes lanes = detour.lanes;
+  uint32_t claimed = detour.spot + wh_padded(request);
+  uint32_t top = wh_from_leader(lanes, wh_top(detour.seen));
+  bool adopted = wh_leads(lanes) && top + claimed <= WH_PAGE_GRANULES && wh_page_adopt(detour.page);
+  wh_sync(lanes);
+  if (wh_any(lanes, adopted)) return wh_address(detour.page, wh_place(detour.page, top + detour.spot, request));
+  if (wh_leads(lanes)) wh_fetch_add(&wh_page_at(detour.page)->state, wh_leave_of(top, claimed));
   /* A page that was closed before may mean that the cursor has come to pages with holes. */
-  bool was_closed = wh_from_leader(detour.lanes, wh_top(detour.seen)) == WH_PAGE_GRANULES;
-  return take_from(detour.lanes, next_page(detour.lanes, was_closed), detour.page + 1, request);
+  return take_from(lanes, next_page(lanes, top == WH_PAGE_GRANULES), detour.page + 1, request);
 }
 
-WH_INLINE void *resume_sweeping(wh_lanes lanes, uint32_t column, uint32_t ticket, uint32_t total, wh_request request) {
-  uint32_t end = wh_page_in_column(0, wh_lesser(wh_greater(ticket, WH_FIRST_REVIEW_ROW), wh_the_heap.rows));
-  if (wh_tickets_for(total) > 1) {
+/* Collective. The batch has the rows from `row` on, in a ring of `rows`. Each group of its lanes starts at one. */
+WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, uint32_t rows, uint32_t tickets, wh_request request) {
+  uint32_t end = wh_page_in_column(0, wh_lesser(wh_greater(row + tickets, WH_FIRST_REVIEW_ROW), rows));
+  if (tickets > 1) {
     /* Equal numbers of lanes, since a sweep's time depends on that. */
-    ticket += wh_rank(lanes) * wh_tickets_for(total) / wh_count_lanes(lanes);
-    lanes = wh_match(lanes, ticket);
+    row += wh_rank(lanes) * wh_lesser(tickets, MOST_GROUPS) / wh_count_lanes(lanes);
+    lanes = wh_match(lanes, row);
   }
-  return take_from(lanes, wh_page_in_column(column, wh_row_of_ticket(ticket)), end, request);
+  return take_from(lanes, wh_page_in_column(column, wh_wrap(row, rows)), end, request);
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_small_resume(wh_detour detour, wh_request request) {
+/* Collective. The cursor bumps, but the lanes have a review to do, or an awkward batch. */
+WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, uint64_t cursor, wh_request request) {
+  wh_batch batch = wh_batch_of(lanes, wh_padded(request));
+  uint32_t column = wh_column(home, cursor);
+  uint32_t first = (uint32_t)cursor;
+  uint32_t tickets = wh_tickets_for(batch.total);
+  if (wh_cursor_sweeps(first + batch.advance)) {
+    /* It has just run off its column. Start again with the oldest pages; a review will set its ticket. */
+    uint32_t ticket = wh_rough_quotient(first + batch.advance - wh_the_heap.bump_end, batch.advance) * tickets;
+    void *block = take_from_rows(lanes, column, ticket, wh_the_heap.rows, tickets, request);
+    if ((ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW) wh_cursor_review(lanes, home, wh_with_ticket(cursor + batch.advance, ticket + tickets));
+    return block;
+  }
+  if (wh_review_is_due(first, first + batch.advance)) wh_cursor_review(lanes, home, cursor + batch.advance);
+  if (wh_is_awkward(batch)) return take_from_rows(lanes, column, first / WH_PAGE_GRANULES + 1, wh_the_heap.rows, tickets, request);
+  void *block = NULL;
+  wh_detour detour;
+  return wh_small_bump(lanes, batch, column, first, request, &block, &detour) ? block : resume_in_page(detour, request);
+}
+
+WH_FUNCTION void *wh_small_resume(wh_detour detour, wh_request request) {
   if (detour.page != WH_NOWHERE) return resume_in_page(detour, request);
   wh_lanes lanes = detour.lanes;
   uint32_t home = wh_from_leader(lanes, detour.spot);
   uint64_t cursor = wh_from_leader64(lanes, detour.seen);
-  wh_batch batch = wh_batch_of(lanes, wh_padded(request));
-  uint32_t last = (uint32_t)cursor + batch.advance;
-  void *block = NULL;
-  if (!wh_cursor_sweeps(last)) {
-    wh_cursor_review(lanes, home, cursor + batch.advance);
-    bool served = wh_small_bump(lanes, batch, wh_column(home, cursor), (uint32_t)cursor, request, &block, &detour);
-    return served ? block : resume_in_page(detour, request);
-  }
-
-  uint32_t tickets = wh_tickets_for(batch.total);
+  if ((uint32_t)cursor < WH_SWEEPING) return resume_bumping(lanes, home, cursor, request);
   uint32_t ticket = wh_ticket(cursor);
-  /* A cursor that has just run off its column starts again with the oldest pages, until a review sets its ticket. */
-  if (last < WH_SWEEPING) ticket = wh_rough_quotient(last - wh_the_heap.bump_end, batch.advance) * tickets;
-  block = resume_sweeping(lanes, wh_column(home, cursor), ticket, batch.total, request);
-  if ((ticket ^ (ticket + tickets)) >= wh_greater(TICKETS_PER_REVIEW, tickets * 8)) {
-    wh_cursor_review(lanes, home, wh_with_ticket(cursor + batch.advance, ticket + tickets));
-  }
+  uint32_t tickets = wh_tickets_for(wh_sum(lanes, wh_padded(request)));
+  void *block = take_from_rows(lanes, wh_column(home, cursor), ticket, wh_ring((uint32_t)cursor), tickets, request);
+  if ((ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW) wh_cursor_review(lanes, home, cursor);
   return block;
 }

@@ -39,11 +39,16 @@ WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, uint32_t size) {
   batch.uniform = batch.total == largest * wh_count_lanes(lanes);
   bool agreed = batch.uniform & (batch.total != size);
   if (agreed & !(size & (size - 1))) largest = 0;
-  batch.slack = wh_lesser(wh_greater(largest, agreed ? 32 : 256), WH_PAGE_GRANULES / 2);
+  batch.slack = wh_lesser(wh_greater(largest, agreed ? 32 : WH_MEDIUM_GRANULES), WH_PAGE_GRANULES / 2);
   batch.stretch = 1024 + batch.slack + (batch.slack * batch.slack >> 9);
   batch.advance = (batch.total * batch.stretch >> 10) + 1;
   return batch;
 }
+
+WH_INLINE uint32_t wh_tickets_for(uint32_t total) { return total / WH_PAGE_GRANULES + 1; }
+
+/* Medium blocks among others: stretching would leave pages half empty, so the lanes pack them one page at a time. */
+WH_INLINE bool wh_is_awkward(wh_batch batch) { return !batch.uniform & (batch.slack > WH_MEDIUM_GRANULES); }
 
 /* Collective. Takes granules from the tops of the pages under the batch, which begins at position `first`. */
 WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, uint32_t column, uint32_t first, wh_request request,
@@ -91,7 +96,7 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
   if (leader == wh_lane()) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
   uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
   uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
-  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) | wh_review_is_due(first, first + batch.advance))) {
+  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) | wh_review_is_due(first, first + batch.advance) | wh_is_awkward(batch))) {
     wh_detour at_cursor = {lanes, WH_NOWHERE, home, cursor};
     *detour = at_cursor;
     return false;
@@ -101,8 +106,8 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
 
 /* Any lanes, each with a granule-aligned offset into the heap. Frees the small block there and returns its granules;
  * where none starts it changes nothing and returns zero. Either way the lanes' earlier accesses are released.
- * If it sets `watched`, the lane must call wh_room_grew for the page. */
-WH_INLINE uint32_t wh_small_give(uint64_t offset, bool *watched) {
+ * The lane must pass on any `news`, as for wh_page_release. */
+WH_INLINE uint32_t wh_small_give(uint64_t offset, uint32_t *news) {
   wh_lanes lanes = wh_active_lanes();
   wh_sync(lanes); /* so that the leader's fence covers the lanes that it acts for */
   wh_fence();
@@ -115,7 +120,7 @@ WH_INLINE uint32_t wh_small_give(uint64_t offset, bool *watched) {
 
   uint32_t together = wh_sum(lanes, with_leader ? granules : 0);
   uint32_t released = leader == wh_lane() ? together : with_leader ? 0 : granules;
-  *watched = released && wh_page_release(page, released);
+  *news = released ? wh_page_release(page, released) : 0;
   return granules;
 }
 

@@ -12,10 +12,24 @@ WH_INLINE void update_need(search *s) {
   s->need = wh_least(s->lanes, s->request ? wh_granules(s->request) : WH_NOWHERE);
 }
 
+/* Lanes share only holes that fit with any padding. A lane that sweeps alone finds those that fit with the padding
+ * they need, so one lane tries for each kind of aligned request, until one has an answer. */
+WH_INLINE uint32_t try_aligned(const search *s, uint32_t page) {
+  uint32_t start = WH_NO_ROOM;
+  WH_NO_UNROLL
+  for (wh_lanes left = wh_ballot(s->lanes, wh_most_padding(s->request) != 0); left;) {
+    if (wh_leads(left)) start = wh_page_visit(wh_this_lane(), page, s->request, WH_THOROUGH);
+    if (wh_any(s->lanes, start != WH_NO_ROOM)) break;
+    left &= wh_ballot(s->lanes, s->request != wh_shuffle(s->lanes, s->request, wh_last_lane(left)));
+  }
+  return start;
+}
+
 /* Returns whether to look at the page again: it served someone and may serve more, or it was busy. */
 WH_INLINE bool try_page(search *s, uint32_t page, bool patient) {
   uint32_t start = wh_page_visit(s->lanes, page, s->request, WH_THOROUGH);
-  if (start == WH_BUSY) return patient;
+  if (!wh_any(s->lanes, start != WH_NO_ROOM)) start = try_aligned(s, page);
+  if (wh_any(s->lanes, start == WH_BUSY)) return patient;
   if (start != WH_NO_ROOM) {
     s->block = wh_address(page, start);
     s->request = 0;

@@ -68,9 +68,9 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   uint64_t cursor = advance_cursor(lanes, count, (uint64_t)1 << 32 | 1);
 
   uint32_t depth = (uint32_t)(cursor >> 32);
-  uint32_t stretch = wh_lesser(wh_lesser((uint32_t)cursor, pages) * 2 + SPARE_PAGES, pages - count);
+  uint32_t stretch = wh_lesser(wh_lesser((uint32_t)cursor, pages) * 9 / 8 + SPARE_PAGES, pages - count);
   bool wrapped = depth > stretch;
-  if (WH_RARELY(wrapped)) depth %= wh_lesser(2U << wh_highest_bit(stretch | 1), pages - count + 1);
+  if (WH_RARELY(wrapped)) depth %= stretch + 1;
   uint32_t first = WH_NOWHERE;
   if (wh_may_fit(room, count)) {
     if (WH_RARELY(wrapped) && alignment == 1) first = take_cached(count);

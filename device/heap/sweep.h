@@ -76,6 +76,28 @@ WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_page *page, wh_request re
   return found;
 }
 
+/* Collective. Cuts blocks from one hole: the largest that fits, until all the rest do.
+ * Returns the hole that this lane's block is cut from, or WH_NOWHERE. */
+WH_INLINE wh_hole wh_fill_hole(wh_lanes lanes, wh_hole *hole, wh_request request, uint32_t total) {
+  wh_hole mine = WH_NOWHERE;
+  uint32_t wanted = wh_padded(request);
+  WH_NO_UNROLL
+  for (uint32_t largest; total > wh_hole_length(*hole); total = wh_sum(lanes, wanted)) {
+    if (wanted > wh_hole_length(*hole)) wanted = 0;
+    largest = wh_greatest(lanes, wanted << 8 | wh_lane());
+    if (wanted && largest % 256 == wh_lane()) {
+      mine = *hole;
+      wanted = 0;
+    }
+    *hole = wh_cut(*hole, largest >> 8);
+    if (wanted > wh_hole_length(*hole)) wanted = 0;
+  }
+  uint32_t before = wh_sum_below(lanes, wanted);
+  if (wanted) mine = *hole + before;
+  *hole = wh_cut(*hole, total);
+  return mine;
+}
+
 /* Collective. Each lane takes the tightest hole that it found, which keeps large holes whole. The rest, largest first,
  * pair up with lanes whose largest hole is long enough. Returns the hole that this lane's block is cut from, or
  * WH_NOWHERE, and leaves in `found` what remains of the largest. */

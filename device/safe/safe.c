@@ -49,19 +49,20 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, const char *label) {
   uint64_t offset = wh_offset_of(block);
-  bool watched = false;
+  uint32_t news = 0;
   if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) {
     wh_record_bad_free(block, label);
   } else {
-    uint32_t granules = wh_small_give(offset, &watched);
-    wh_free_resume(block, granules, watched, label);
+    uint32_t granules = wh_small_give(offset, &news);
+    wh_free_resume(block, granules, news, label);
   }
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(void *block, uint32_t granules, bool watched, const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(void *block, uint32_t granules, uint32_t news, const char *label) {
   uint64_t offset = wh_offset_of(block);
   uint64_t bytes = (uint64_t)granules * WH_GRANULE;
-  if (watched) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
+  if (news & WH_WATCHED) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
+  if (news & WH_SETTLED) wh_cursor_drained(wh_page_of(offset));
   if (!granules && offset % WH_PAGE == 0) bytes = wh_span_give(wh_page_of(offset));
   if (!bytes) {
     wh_record_bad_free(block, label);

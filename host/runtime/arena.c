@@ -28,7 +28,6 @@ static void plan(wh_heap *heap, size_t size) {
   heap->column_mask = columns - 1;
   heap->rows = heap->page_count / columns < LONGEST_COLUMN ? heap->page_count / columns : LONGEST_COLUMN;
   heap->bump_end = heap->rows * WH_PAGE_GRANULES;
-  heap->rows_reciprocal = UINT32_MAX / heap->rows + 1;
   uint32_t nodes = heap->page_count;
   for (uint32_t level = 0; level < 2 || nodes > 1; level++) {
     nodes = (nodes + WH_GROUP_PAGES - 1) / WH_GROUP_PAGES;

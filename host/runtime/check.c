@@ -39,7 +39,7 @@ static uint32_t check_small_blocks(checker *c, uint32_t number, const wh_page *p
   expect(c, reach <= top, "a block lies above the top of page", number, reach, top);
   expect_equal(c, "the count of used granules is not the bitmap's in page", number, wh_used(page->state), live);
   if (WH_PAGE_GRANULES - reach > largest) largest = WH_PAGE_GRANULES - reach;
-  if (live && page->state & WH_SETTLED && page->note >> 32 == live) {
+  if (wh_note_is_exact(page->state, page->note)) {
     expect_equal(c, "the noted largest hole is wrong in page", number, wh_hole_length((wh_hole)page->note), largest);
   }
   bool owned = (page->state & WH_OWNED) != 0;
