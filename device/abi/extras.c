@@ -11,10 +11,20 @@ typedef struct __attribute__((aligned(WH_GRANULE), may_alias)) granule {
 /* A block longer than this is shared among the warp's lanes, whose accesses then coalesce. */
 enum { LONGEST_ALONE = 8 };
 
-WH_INLINE void copy_granule(granule *to, const granule *from, uint64_t n) {
-  granule value = {0, 0};
-  if (from) value = from[n];
-  to[n] = value;
+enum { IN_FLIGHT = 3 };
+
+/* Writes every `step`th granule from `first` up to `end`. Without `from`, they are zeros. */
+WH_INLINE void copy_granules(granule *to, const granule *from, uint64_t first, uint64_t end, uint32_t step) {
+  const granule zeros = {0, 0};
+  WH_NO_UNROLL
+  for (; from && first + (uint64_t)(IN_FLIGHT - 1) * step < end; first += (uint64_t)IN_FLIGHT * step) {
+    granule values[IN_FLIGHT];
+    WH_UNROLL
+    for (uint64_t n = 0; n < IN_FLIGHT; n++) values[n] = from[first + n * step];
+    WH_UNROLL
+    for (uint64_t n = 0; n < IN_FLIGHT; n++) to[first + n * step] = values[n];
+  }
+  for (; first < end; first += step) to[first] = from ? from[first] : zeros;
 }
 
 /* Any lanes, each with its own blocks. Without `from`, writes zeros. */
@@ -22,9 +32,7 @@ WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
   wh_lanes lanes = wh_active_lanes();
   uint64_t granules = wh_whole_granules(bytes) / WH_GRANULE;
   wh_lanes long_ones = wh_ballot(lanes, granules > LONGEST_ALONE);
-  if (granules <= LONGEST_ALONE) {
-    for (uint32_t n = 0; n < granules; n++) copy_granule((granule *)to, (const granule *)from, n);
-  }
+  if (granules <= LONGEST_ALONE) copy_granules((granule *)to, (const granule *)from, 0, granules, 1);
   if (!long_ones) return;
   wh_sync(lanes);
   for (; long_ones; long_ones &= long_ones - 1) {
@@ -32,10 +40,7 @@ WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
     char *target = wh_the_heap.blocks + wh_shuffle64(lanes, wh_offset_of(to), lane);
     uint64_t source_offset = wh_shuffle64(lanes, wh_offset_of(from), lane);
     const char *source = source_offset < wh_the_heap.block_bytes ? wh_the_heap.blocks + source_offset : NULL;
-    uint64_t count = wh_shuffle64(lanes, granules, lane);
-    for (uint64_t n = wh_rank(lanes); n < count; n += wh_count_lanes(lanes)) {
-      copy_granule((granule *)target, (const granule *)source, n);
-    }
+    copy_granules((granule *)target, (const granule *)source, wh_rank(lanes), wh_shuffle64(lanes, granules, lane), wh_count_lanes(lanes));
   }
   wh_sync(lanes);
 }

@@ -84,6 +84,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_review(wh_lanes lanes, uint32_t home, 
 
   /* Only a sweeping cursor keeps to its ring, so none bumps far while spans need the room. */
   uint32_t share = share_left_by(span_cursor);
+  /* Live spans dip whenever many are being replaced, so a share grows slowly. */
+  if (position >= WH_SWEEPING) share = wh_lesser(share, ((position - WH_SWEEPING) >> WH_RING_SHIFT) + 1);
   bool crowded = share < WH_WHOLE_RING && row + row / 2 >= wh_ring(sweeping_position(share));
   if (seen.freed_behind >= SAMPLES_BEHIND * FREED_ENOUGH && row >= WH_FIRST_REVIEW_ROW) {
     move(home, cursor, hops, seen.first_roomy_row, seen.empty_behind >= SAMPLES_BEHIND / 2 && !crowded ? 0 : share);

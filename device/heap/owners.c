@@ -5,14 +5,8 @@
 /* Atomics in flight at once, so that a span of a few groups takes one round trip. */
 enum { BATCH = 5 };
 
-/* The bits of a group that lie below page `end`. */
-WH_INLINE uint32_t bits_below(uint32_t group, uint32_t end) {
-  uint32_t base = group * WH_GROUP_PAGES;
-  return (uint32_t)((uint64_t)1 << wh_lesser(wh_greater(end, base) - base, WH_GROUP_PAGES)) - 1;
-}
-
 WH_INLINE uint32_t bits_within(uint32_t group, uint32_t first, uint32_t end) {
-  return bits_below(group, end) & ~bits_below(group, first);
+  return wh_pages_below(group, end) & ~wh_pages_below(group, first);
 }
 
 /* A batch has no branches: past the last group, it changes no bits of that one. */

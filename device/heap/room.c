@@ -6,15 +6,20 @@ WH_INLINE void wipe(uint64_t *node) {
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_room_grew(uint32_t first_page, uint32_t last_page) {
+  wh_lanes lanes = wh_active_lanes();
   WH_NO_UNROLL
   for (uint32_t level = 0; level <= wh_the_heap.root_level; level++) {
     first_page >>= WH_GROUP_SHIFT;
     last_page >>= WH_GROUP_SHIFT;
-    wh_fence(); /* who sees a node's new version sees the change below it */
+    /* Lanes that meet in a node send one of them. Who sees its new version sees all their changes below it. */
+    bool acts = wh_leads(wh_match(lanes, first_page == last_page ? first_page : ~wh_lane()));
+    wh_sync(lanes);
+    wh_fence();
     WH_NO_UNROLL
-    for (uint32_t node = first_page; node <= last_page; node++) wipe(wh_room_node(level, node));
+    for (uint32_t node = first_page; acts && node <= last_page; node++) wipe(wh_room_node(level, node));
   }
-  wipe(&wh_the_heap.control->span_room.value);
+  if (wh_leads(lanes)) wipe(&wh_the_heap.control->span_room.value);
+  wh_sync(lanes);
 }
 
 /* An upper bound on the largest hole of a page that is not busy. */
@@ -51,7 +56,9 @@ WH_FUNCTION WH_OUT_OF_LINE wh_survey wh_room_survey(wh_lanes lanes, uint32_t gro
     if (spans >> n & 1) continue;
     wh_page *page = wh_page_at(group * WH_GROUP_PAGES + n);
     uint64_t state = wh_load(&page->state);
-    if (wh_top(state) > WH_PAGE_GRANULES || (wh_used(state) && !(state & WH_OWNED))) {
+    /* An unowned page is in use only by a visitor, and one that was emptied and taken again has lost its watch. */
+    uint32_t expected = watch ? WH_OWNED | WH_WATCHED : WH_OWNED;
+    if (wh_top(state) > WH_PAGE_GRANULES || (wh_used(state) && ((uint32_t)state & expected) != expected)) {
       survey.busy |= 1U << n;
       continue;
     }

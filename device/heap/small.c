@@ -4,7 +4,6 @@
 enum {
   FRUITLESS_TRIES = 6, /* before a search */
   TICKETS_PER_REVIEW = 16,
-  MOST_GROUPS = 4, /* of lanes, each with a page of its own */
   MOST_ROUNDS = 12,
   BUSY_RATING = 1,
 };
@@ -21,7 +20,7 @@ WH_INLINE uint32_t rate_page(uint64_t state, uint64_t note, uint32_t need) {
   return BUSY_RATING + 1 + room / 64; /* coarse, so that warps do not all agree on a page */
 }
 
-/* Collective. Each lane looks at a page below `end`, again and again while only busy ones could do. Returns the best
+/* Collective. Each lane looks at a page below `end`, again and again while most are busy. Returns the best
  * page, or WH_NOWHERE. */
 WH_INLINE uint32_t sample_pages(wh_lanes lanes, uint32_t end, uint32_t *seed, uint32_t need) {
   WH_NO_UNROLL
@@ -29,9 +28,10 @@ WH_INLINE uint32_t sample_pages(wh_lanes lanes, uint32_t end, uint32_t *seed, ui
     uint32_t page = wh_scatter(++*seed * 64 + wh_lane(), end);
     uint64_t state = wh_load(&wh_page_at(page)->state);
     uint64_t note = wh_load(&wh_page_at(page)->note);
-    uint32_t best = wh_greatest(lanes, rate_page(state, note, need) << 8 | wh_lane());
+    uint32_t rating = rate_page(state, note, need);
+    uint32_t best = wh_greatest(lanes, rating << 8 | wh_lane());
     if (best >> 8 > BUSY_RATING) return wh_shuffle(lanes, page, best);
-    if (best >> 8 < BUSY_RATING && rounds) break;
+    if (rounds && 2 * wh_count_lanes(wh_ballot(lanes, rating == BUSY_RATING)) <= wh_count_lanes(lanes)) break;
   }
   return WH_NOWHERE;
 }
@@ -67,9 +67,12 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from(wh_lanes lanes, uint32_t page, uint32_
     if (!largest) return block;
     /* A medium block chooses the page, and the rest fill it up. */
     uint32_t need = largest > WH_MEDIUM_GRANULES ? largest : wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
+    if (!wh_any(lanes, start != WH_NO_ROOM) && !wh_may_fit(wh_load_together(lanes, wh_room_root()), largest)) break;
     uint32_t next = sample_pages(lanes, end, &seed, need);
     fruitless += !wh_any(lanes, start < WH_NO_ROOM);
-    page = next != WH_NOWHERE ? next : next_page(lanes, false);
+    /* A new page is no better than those sampled, once they were drawn from the whole heap. */
+    if (next == WH_NOWHERE && end >= wh_page_in_column(0, wh_the_heap.rows)) fruitless += FRUITLESS_TRIES / 2;
+    if (fruitless <= FRUITLESS_TRIES) page = next != WH_NOWHERE ? next : next_page(lanes, false);
   }
   void *found = wh_small_search(lanes, page, request);
   return request ? found : block;
@@ -93,7 +96,7 @@ WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, ui
   uint32_t end = wh_page_in_column(0, wh_lesser(wh_greater(row + tickets, WH_FIRST_REVIEW_ROW), rows));
   if (tickets > 1) {
     /* Equal numbers of lanes, since a sweep's time depends on that. */
-    row += wh_rank(lanes) * wh_lesser(tickets, MOST_GROUPS) / wh_count_lanes(lanes);
+    row += wh_rank(lanes) * tickets / wh_count_lanes(lanes);
     lanes = wh_match(lanes, row);
   }
   return take_from(lanes, wh_page_in_column(column, wh_wrap(row, rows)), end, request);
@@ -113,7 +116,7 @@ WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, ui
     return block;
   }
   if (wh_review_is_due(first, first + batch.advance)) wh_cursor_review(lanes, home, cursor + batch.advance);
-  if (wh_is_awkward(batch)) return take_from_rows(lanes, column, first / WH_PAGE_GRANULES + 1, wh_the_heap.rows, tickets, request);
+  if (batch.awkward) return take_from_rows(lanes, column, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, tickets, request);
   void *block = NULL;
   wh_detour detour;
   return wh_small_bump(lanes, batch, column, first, request, &block, &detour) ? block : resume_in_page(detour, request);

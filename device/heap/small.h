@@ -27,28 +27,39 @@ typedef struct wh_batch {
   uint32_t stretch; /* in 1024ths */
   uint32_t advance;
   bool uniform;
+  bool awkward; /* medium blocks among others: stretching would leave pages half empty, so the lanes pack each page */
 } wh_batch;
 
-/* Collective. A block goes to the page that its position on the cursor falls in, so the last one could overflow the
- * page. Stretching sizes by at least page / (page - largest) leaves room for it. Other warps' blocks land in the same
- * pages, so assume some of 512 B, and of 4 KiB unless several lanes agree. Powers of two fill a page exactly. */
+/* Lanes that visit pages do so in up to four groups, each with a ticket. */
+WH_INLINE uint32_t wh_tickets_for(uint32_t total) { return wh_lesser(total / WH_PAGE_GRANULES, 3) + 1; }
+
+/* A block goes to the page that its position on the cursor falls in, so the last one could overflow the page.
+ * Stretching sizes by at least page / (page - slack) leaves room for one of up to `slack` granules. */
+WH_INLINE void wh_stretch_batch(wh_batch *batch, uint32_t slack) {
+  batch->slack = slack;
+  batch->stretch = 1024 + slack + (slack * slack >> 9);
+  batch->advance = (batch->total * batch->stretch >> 10) + 1;
+}
+
+/* Collective. Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several
+ * lanes agree on a size. Powers of two fill a page exactly. */
 WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, uint32_t size) {
   wh_batch batch;
   batch.total = wh_sum(lanes, size);
   uint32_t largest = wh_greatest(lanes, size);
   batch.uniform = batch.total == largest * wh_count_lanes(lanes);
-  bool agreed = batch.uniform & (batch.total != size);
-  if (agreed & !(size & (size - 1))) largest = 0;
-  batch.slack = wh_lesser(wh_greater(largest, agreed ? 32 : WH_MEDIUM_GRANULES), WH_PAGE_GRANULES / 2);
-  batch.stretch = 1024 + batch.slack + (batch.slack * batch.slack >> 9);
-  batch.advance = (batch.total * batch.stretch >> 10) + 1;
+  batch.awkward = false;
+  if (batch.uniform & (batch.total != size) & (size <= 32 || !(size & (size - 1)))) {
+    wh_stretch_batch(&batch, 32);
+  } else if (batch.uniform) {
+    wh_stretch_batch(&batch, wh_lesser(wh_greater(size, batch.total == size ? WH_MEDIUM_GRANULES : 0), WH_BIG_GRANULES));
+  } else {
+    wh_stretch_batch(&batch, WH_MEDIUM_GRANULES);
+    batch.awkward = largest > WH_MEDIUM_GRANULES;
+    if (batch.awkward) batch.advance = wh_tickets_for(batch.total) * WH_PAGE_GRANULES;
+  }
   return batch;
 }
-
-WH_INLINE uint32_t wh_tickets_for(uint32_t total) { return total / WH_PAGE_GRANULES + 1; }
-
-/* Medium blocks among others: stretching would leave pages half empty, so the lanes pack them one page at a time. */
-WH_INLINE bool wh_is_awkward(wh_batch batch) { return !batch.uniform & (batch.slack > WH_MEDIUM_GRANULES); }
 
 /* Collective. Takes granules from the tops of the pages under the batch, which begins at position `first`. */
 WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, uint32_t column, uint32_t first, wh_request request,
@@ -96,7 +107,7 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
   if (leader == wh_lane()) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
   uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
   uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
-  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) | wh_review_is_due(first, first + batch.advance) | wh_is_awkward(batch))) {
+  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) | wh_review_is_due(first, first + batch.advance) | batch.awkward)) {
     wh_detour at_cursor = {lanes, WH_NOWHERE, home, cursor};
     *detour = at_cursor;
     return false;

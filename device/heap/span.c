@@ -4,17 +4,18 @@
 #include "heap/room.h"
 
 enum {
-  /* The cursor goes round a stretch of twice the live pages and this many more, so spans stay near the top. */
-  SPARE_PAGES = 256,
-  /* Spans up to 8 MiB are cached: one per column and power of two. */
+  LEAST_STRETCH = 256,
+  /* Spans under 8 MiB are cached: one per column and power of two. */
   LARGEST_CACHED = (2 << WH_SPAN_CACHE_BINS) - 1,
   LARGEST_SUMMED = (1 << 24) / 64 - 1,
+  /* Each lost claim is another lane's gain, except when two take part of each other's run. */
+  MOST_LOST_CLAIMS = 1024,
 };
 
 /* The cache remembers where spans were freed. Their pages are free for anyone, and merge with their neighbours,
  * so it never has to be flushed; an entry that has gone stale costs one failed claim. */
 WH_INLINE uint64_t *cache_slot(uint32_t count) {
-  uint32_t column = (wh_spread() + wh_lane()) & wh_the_heap.column_mask;
+  uint32_t column = (wh_spread() * 32 + wh_lane() + wh_spread() / 4) % WH_MAX_COLUMNS;
   return &wh_the_heap.control->span_cache[column][wh_highest_bit(count | 2) - 1];
 }
 
@@ -23,7 +24,7 @@ WH_INLINE uint32_t take_cached(uint32_t count) {
   uint64_t *slot = cache_slot(count);
   uint64_t entry = wh_load(slot);
   if ((uint32_t)entry < count || wh_compare_swap(slot, entry, 0) != entry) return WH_NOWHERE;
-  return (uint32_t)(entry >> 32) + (uint32_t)entry - count;
+  return wh_high_half(entry) + (uint32_t)entry - count;
 }
 
 /* Collective. Adds `per_page` times each lane's count to the span cursor, with one atomic if it can, and returns the
@@ -42,17 +43,59 @@ WH_INLINE void restart_if_idle(uint64_t cursor) {
   if (!(uint32_t)cursor) wh_compare_swap(&wh_the_heap.control->span_cursor.value, cursor, 0);
 }
 
-/* Collective. Serves the lanes in `waiting` one after another, with all lanes searching for each. */
-WH_PRIVATE WH_OUT_OF_LINE uint32_t search_in_turn(wh_lanes lanes, wh_lanes waiting, uint32_t first, uint32_t from,
-                                                  uint32_t count, uint32_t alignment) {
+/* Collective. Lanes with a `first` page claim their spans together. Returns `first`, or WH_NOWHERE if it was lost. */
+WH_INLINE uint32_t claim(wh_lanes lanes, uint32_t first, uint32_t count) {
+  uint64_t *claims = &wh_the_heap.control->span_claims.value;
+  if (wh_leads(lanes)) wh_fetch_add(claims, 1);
+  bool lost = first != WH_NOWHERE && !wh_claim_pages(first, count);
+  if (WH_RARELY(wh_any(lanes, lost))) {
+    wh_sync(lanes);
+    wh_fence(); /* who sees no claim under way sees the pages that lost claims gave back */
+  }
+  if (wh_leads(lanes)) wh_fetch_add(claims, UINT64_MAX);
+  return lost ? WH_NOWHERE : first;
+}
+
+/* The cursor goes round this many pages, so that spans stay near the top: twice the live ones, or less when that would
+ * crowd the small blocks. It changes in steps, since each change makes the cursor jump. */
+WH_INLINE uint32_t stretch_for(uint32_t live) {
+  uint32_t stretch = wh_greater(wh_lesser(2 * live, wh_the_heap.page_count / 8 * 5), live + live / 8) | (LEAST_STRETCH - 1);
+  return stretch | ((1U << wh_highest_bit(stretch)) / 8 - 1);
+}
+
+/* The last page at or below `page` whose address is aligned. */
+WH_INLINE uint32_t align_down(uint32_t page, uint32_t alignment) {
+  return page - (((uint32_t)((uintptr_t)wh_the_heap.blocks >> WH_PAGE_SHIFT) + page) & (alignment - 1));
+}
+
+/* Collective. All lanes search for each waiting lane in turn, from a scattered place above page `floor`. */
+WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count,
+                                                    uint32_t alignment) {
+  uint32_t padded = count + alignment - 1;
+  bool waits = first == WH_NOWHERE;
   WH_NO_UNROLL
-  while (waiting) {
-    uint32_t lane = wh_last_lane(waiting);
-    uint32_t wanted = wh_shuffle(lanes, count, lane);
-    uint32_t aligned = wh_shuffle(lanes, alignment, lane);
-    uint32_t found = wh_span_search(lanes, wh_shuffle(lanes, from, lane), wanted, aligned);
-    if (lane == wh_lane()) first = found;
-    waiting &= ~wh_ballot(lanes, lane == wh_lane() || (found == WH_NOWHERE && count >= wanted && alignment >= aligned));
+  for (uint32_t round = 0; round < MOST_LOST_CLAIMS && wh_any(lanes, waits); round++) {
+    uint32_t from = wh_the_heap.page_count - wh_scatter((wh_spread() * 64 + wh_lane()) * MOST_LOST_CLAIMS + round, wh_the_heap.page_count - floor);
+    if (!wh_may_fit(wh_load_together(lanes, &wh_the_heap.control->span_room.value), padded)) from = 0;
+    uint32_t found = WH_NOWHERE;
+    WH_NO_UNROLL
+    for (wh_lanes turns = wh_ballot(lanes, waits); turns;) {
+      uint32_t lane = wh_last_lane(turns);
+      uint32_t wanted = wh_shuffle(lanes, padded, lane);
+      uint32_t run = wh_span_find(lanes, wh_shuffle(lanes, from, lane), wh_shuffle(lanes, floor, lane), wanted);
+      if (run == WH_NOWHERE && padded >= wanted) waits = false;
+      if (run != WH_NOWHERE && lane == wh_lane()) found = align_down(run + alignment - 1, alignment);
+      turns &= wh_ballot(lanes, waits && lane != wh_lane());
+      /* Lanes in lock step could spoil each other's claims for ever, so after two rounds they claim one by one. */
+      if (run != WH_NOWHERE && round >= 2) break;
+    }
+    if (!wh_any(lanes, found != WH_NOWHERE)) continue;
+    found = claim(lanes, found, count);
+    if (found != WH_NOWHERE) {
+      first = found;
+      waits = false;
+    }
+    if (!wh_any(lanes, found != WH_NOWHERE)) wh_back_off(wh_scatter(from, 6));
   }
   restart_if_idle(retire(lanes, first == WH_NOWHERE ? count : 0));
   return first;
@@ -60,30 +103,25 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_in_turn(wh_lanes lanes, wh_lanes waiti
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment) {
   wh_lanes lanes = wh_active_lanes();
-  wh_control *control = wh_the_heap.control;
   uint32_t count = wh_pages_for(bytes);
   uint32_t pages = wh_the_heap.page_count;
-  uint64_t room = wh_load(&control->span_room.value);
-  if (wh_leads(lanes)) wh_fetch_add(&control->span_claims.value, 1);
-  uint64_t cursor = advance_cursor(lanes, count, (uint64_t)1 << 32 | 1);
+  uint64_t room = wh_load(&wh_the_heap.control->span_room.value);
+  uint64_t cursor = advance_cursor(lanes, count, wh_join(1, 1));
 
-  uint32_t depth = (uint32_t)(cursor >> 32);
-  uint32_t stretch = wh_lesser(wh_lesser((uint32_t)cursor, pages) * 9 / 8 + SPARE_PAGES, pages - count);
-  bool wrapped = depth > stretch;
-  if (WH_RARELY(wrapped)) depth %= stretch + 1;
+  uint32_t depth = wh_high_half(cursor);
+  uint32_t live = wh_lesser((uint32_t)cursor, pages);
+  uint32_t stretch = wh_lesser(stretch_for(live), pages - count);
   uint32_t first = WH_NOWHERE;
   if (wh_may_fit(room, count)) {
-    if (WH_RARELY(wrapped) && alignment == 1) first = take_cached(count);
-    if (first == WH_NOWHERE) first = wh_align_page_down(pages - depth - count, alignment);
-    if (first >= pages || !wh_claim_pages(first, count)) first = WH_NOWHERE;
+    if (WH_RARELY(depth > stretch)) {
+      depth %= stretch + 1;
+      if (alignment == 1) first = take_cached(count);
+    }
+    if (first == WH_NOWHERE) first = align_down(pages - depth - count, alignment);
+    if (first >= pages) first = WH_NOWHERE;
   }
-  wh_lanes waiting = wh_ballot(lanes, first == WH_NOWHERE);
-  if (WH_RARELY(waiting)) {
-    wh_sync(lanes);
-    wh_fence(); /* who sees no claim under way sees the pages that failed claims gave back */
-  }
-  if (wh_leads(lanes)) wh_fetch_add(&control->span_claims.value, UINT64_MAX);
-  if (WH_RARELY(waiting)) first = search_in_turn(lanes, waiting, first, pages - depth, count, alignment);
+  if (wh_any(lanes, first != WH_NOWHERE)) first = claim(lanes, first, count);
+  if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE))) first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
   wh_exchange(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);
@@ -96,7 +134,7 @@ WH_FUNCTION WH_OUT_OF_LINE uint64_t wh_span_give(uint32_t page) {
   uint32_t count = wh_pages_for(bytes);
   uint64_t cursor = retire(lanes, count);
   if (count) {
-    if (count <= LARGEST_CACHED) wh_store(cache_slot(count), (uint64_t)page << 32 | count);
+    if (count <= LARGEST_CACHED) wh_store(cache_slot(count), wh_join(page, count));
     wh_release_pages(page, count);
     restart_if_idle(cursor);
   }

@@ -11,13 +11,8 @@ WH_FUNCTION void *wh_span_take(uint64_t bytes, uint32_t alignment);
  * that were requested for it; where none starts it changes nothing and returns zero. */
 WH_FUNCTION uint64_t wh_span_give(uint32_t page);
 
-/* Collective, for one request that all lanes name. Looks everywhere, first below page `from`, and returns the first
- * page of the span that it claimed, or WH_NOWHERE. */
-WH_FUNCTION uint32_t wh_span_search(wh_lanes lanes, uint32_t from, uint32_t count, uint32_t alignment);
-
-/* The last page at or below `page` whose address is aligned. Wraps if there is none. */
-WH_INLINE uint32_t wh_align_page_down(uint32_t page, uint32_t alignment) {
-  return page - (((uint32_t)((uintptr_t)wh_the_heap.blocks >> WH_PAGE_SHIFT) + page) & (alignment - 1));
-}
+/* Collective, for one run that all lanes name. Returns the first of `count` pages that were free or empty just now,
+ * or WH_NOWHERE. Unless `from` is zero, it looks from there down to `floor` before it looks everywhere. */
+WH_FUNCTION uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count);
 
 #endif

@@ -1,109 +1,103 @@
-/* The last resort for large blocks: every run of free or empty pages, from the top down. */
+/* Finding room for a span: every run of free or empty pages, from the top down. */
 #include "heap/owners.h"
 #include "heap/room.h"
 #include "heap/span.h"
 
-typedef struct run_search {
-  wh_lanes lanes;
-  uint32_t count, alignment;
-  bool unsure; /* a page was busy, or another claim came first */
-} run_search;
+enum { STATES_IN_FLIGHT = 8 };
+
+/* One lane. Which of a group's tenants hold no small blocks. */
+WH_INLINE uint32_t empty_pages(uint32_t group, uint32_t tenants) {
+  uint32_t empty = 0;
+  WH_NO_UNROLL
+  for (uint32_t batch = 0; batch < WH_GROUP_PAGES && tenants >> batch; batch += STATES_IN_FLIGHT) {
+    WH_UNROLL
+    for (uint32_t n = batch; n < batch + STATES_IN_FLIGHT; n++) {
+      uint32_t page = wh_lesser(group * WH_GROUP_PAGES + n, wh_the_heap.page_count - 1);
+      empty |= (uint32_t)!wh_high_half(wh_load(&wh_page_at(page)->state)) << n;
+    }
+  }
+  return empty & tenants;
+}
 
 /* One lane. The pages of a group that a span could have. */
 WH_INLINE wh_survey available_pages(uint32_t group, bool watch) {
   uint64_t owners = wh_load(wh_owners_of(group));
   uint64_t node = wh_load(wh_room_node(0, group));
-  uint32_t pages = wh_the_heap.page_count - group * WH_GROUP_PAGES;
   wh_survey survey = {0, 0};
   if (!wh_may_fit(node, WH_PAGE_GRANULES)) return survey;
-  if (watch || (uint32_t)owners & ~wh_span_pages(owners)) {
-    return wh_room_survey(wh_this_lane(), group, WH_PAGE_GRANULES, watch);
-  }
-  survey.roomy = ~wh_span_pages(owners) & (pages < WH_GROUP_PAGES ? ~(~0U << pages) : ~0U);
+  if (watch) return wh_room_survey(wh_this_lane(), group, WH_PAGE_GRANULES, true);
+  uint32_t unclaimed = ~wh_span_pages(owners) & wh_pages_below(group, wh_the_heap.page_count);
+  survey.roomy = (unclaimed & ~(uint32_t)owners) | empty_pages(group, unclaimed & (uint32_t)owners);
   return survey;
 }
 
-/* Claims the top of the run of pages [bottom, top), if it is long enough. */
-WH_INLINE uint32_t claim_in_run(run_search *s, uint32_t bottom, uint32_t *top) {
-  if (*top - bottom < s->count) return WH_NOWHERE;
-  uint32_t first = wh_align_page_down(*top - s->count, s->alignment);
-  if (first < bottom || first >= *top) return WH_NOWHERE;
-  bool claimed = false;
-  if (wh_leads(s->lanes)) {
-    uint64_t *claims = &wh_the_heap.control->span_claims.value;
-    wh_fetch_add_acquire(claims, 1);
-    claimed = wh_claim_pages(first, s->count);
-    if (!claimed) wh_fence();
-    wh_fetch_add(claims, UINT64_MAX);
-  }
-  wh_sync(s->lanes);
-  if (wh_any(s->lanes, claimed)) return first;
-  s->unsure = true;
-  *top = first;
-  return WH_NOWHERE;
+/* The bits of `pages` that begin a run of `count`, for a count of up to 32. */
+WH_INLINE uint32_t runs_of(uint32_t pages, uint32_t count) {
+  WH_NO_UNROLL
+  for (uint32_t length = 1; length < count; length *= 2) pages &= pages >> wh_lesser(length, count - length);
+  return pages;
 }
 
-/* Follows the runs of a group's available pages. `top` ends the run that reaches down to the group. */
-WH_INLINE uint32_t follow_runs(run_search *s, uint32_t group, uint32_t available, uint32_t *top) {
-  uint32_t base = group * WH_GROUP_PAGES;
-  WH_NO_UNROLL
-  for (uint32_t taken = ~available;;) {
-    uint32_t bottom = taken ? wh_highest_bit(taken) + 1 : 0;
-    uint32_t first = claim_in_run(s, base + bottom, top);
-    if (first != WH_NOWHERE || !taken) return first;
-    available &= (1U << (bottom - 1)) - 1;
-    uint32_t next_top = available ? wh_highest_bit(available) + 1 : 0;
-    *top = base + next_top;
-    if (!available) return WH_NOWHERE;
-    taken &= (1U << (next_top - 1)) - 1;
-  }
+typedef struct run_scan {
+  wh_lanes lanes;
+  uint32_t count;
+  uint32_t carried; /* available pages that reach down to the next group */
+  bool unsure;      /* a page was busy, or the scan was cut short */
+} run_scan;
+
+/* Collective. Each lane reads one of the groups below `groups`. Returns the first page of the highest run. */
+WH_INLINE uint32_t scan_groups(run_scan *s, uint32_t groups, bool watch) {
+  uint32_t rank = wh_rank(s->lanes);
+  uint32_t group = groups - 1 - rank;
+  wh_survey mine = {0, 0};
+  if (rank < groups) mine = available_pages(group, watch);
+  s->unsure |= wh_any(s->lanes, mine.busy != 0);
+  uint32_t taken = ~mine.roomy;
+  uint32_t at_bottom = taken ? wh_lowest_bit(taken) : WH_GROUP_PAGES;
+  uint32_t at_top = taken ? WH_GROUP_PAGES - 1 - wh_highest_bit(taken) : WH_GROUP_PAGES;
+
+  /* A run comes down from the last group that is not wholly available, through those that are. */
+  wh_lanes broken = wh_ballot(s->lanes, taken != 0) & wh_lanes_below();
+  uint32_t from = wh_shuffle(s->lanes, at_bottom - (rank + 1) * WH_GROUP_PAGES, wh_last_lane(broken ? broken : s->lanes));
+  uint32_t above = (broken ? from : s->carried) + rank * WH_GROUP_PAGES;
+  s->carried = wh_from_leader(s->lanes, taken ? at_bottom : above + WH_GROUP_PAGES);
+
+  uint32_t inner = s->count < WH_GROUP_PAGES ? runs_of(mine.roomy, s->count) : 0;
+  uint32_t first = inner ? group * WH_GROUP_PAGES + wh_highest_bit(inner) : WH_NOWHERE;
+  if (above + at_top >= s->count) first = (group + 1) * WH_GROUP_PAGES + above - s->count;
+  wh_lanes finders = wh_ballot(s->lanes, first != WH_NOWHERE);
+  return finders ? wh_shuffle(s->lanes, first, wh_first_lane(finders)) : WH_NOWHERE;
 }
 
-/* Each lane reads one group; then all follow the runs through them. */
-WH_INLINE uint32_t search_below(run_search *s, uint32_t groups, bool watch) {
-  uint32_t top = groups * WH_GROUP_PAGES;
+/* Collective. Scans the groups from `top` down to `bottom`, or until another search has ruled the run out. */
+WH_INLINE uint32_t scan(run_scan *s, uint32_t top, uint32_t bottom, bool watch) {
+  s->carried = 0;
+  s->unsure = false;
   WH_NO_UNROLL
-  while (groups && wh_may_fit(wh_load_together(s->lanes, &wh_the_heap.control->span_room.value), s->count)) {
-    uint32_t rank = wh_rank(s->lanes);
-    wh_survey mine = {0, 0};
-    if (rank < groups) mine = available_pages(groups - 1 - rank, watch);
-    if (wh_any(s->lanes, mine.busy != 0)) s->unsure = true;
-    uint32_t expected = groups;
-    WH_NO_UNROLL
-    for (wh_lanes left = wh_ballot(s->lanes, mine.roomy != 0); left; left &= left - 1) {
-      uint32_t group = groups - 1 - wh_shuffle(s->lanes, rank, wh_first_lane(left));
-      if (group + 1 != expected) top = (group + 1) * WH_GROUP_PAGES;
-      uint32_t first = follow_runs(s, group, wh_shuffle(s->lanes, mine.roomy, wh_first_lane(left)), &top);
-      if (first != WH_NOWHERE) return first;
-      expected = group;
+  for (uint32_t steps = 1; top > bottom; steps++, top -= wh_lesser(top, wh_count_lanes(s->lanes))) {
+    uint32_t first = scan_groups(s, top, watch);
+    if (first != WH_NOWHERE) return first;
+    if (steps % 4 == 0 && !wh_may_fit(wh_load_together(s->lanes, &wh_the_heap.control->span_room.value), s->count)) {
+      s->unsure = true;
+      break;
     }
-    groups -= wh_lesser(groups, wh_count_lanes(s->lanes));
-    if (groups != expected) top = groups * WH_GROUP_PAGES;
   }
-  if (groups) s->unsure = true;
   return WH_NOWHERE;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_search(wh_lanes lanes, uint32_t from, uint32_t count, uint32_t alignment) {
-  run_search s = {lanes, count, alignment, false};
+WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count) {
+  run_scan s = {lanes, count, 0, false};
   uint64_t *room = &wh_the_heap.control->span_room.value;
   WH_NO_UNROLL
-  for (uint32_t pass = 0; pass < WH_MAX_PASSES && !wh_room_is_gone(lanes, room, count); pass++) {
-    /* Watching slows later frees, so it starts only after two passes have failed without it. */
+  for (uint32_t pass = from ? 0 : 1; pass < WH_MAX_PASSES && !(pass && wh_room_is_gone(lanes, room, count)); pass++) {
+    /* Watching slows later frees, so it starts only after a whole pass has failed without it. */
     bool watch = pass >= 2;
-    uint64_t seen = wh_load_together(lanes, room);
-    s.unsure = false;
-    uint32_t first = search_below(&s, pass ? wh_group_count() : (from + WH_GROUP_PAGES - 1) >> WH_GROUP_SHIFT, watch);
+    uint64_t seen = watch ? wh_load_together(lanes, room) : 0;
+    uint32_t top = pass ? wh_group_count() : (from + WH_GROUP_PAGES - 1) >> WH_GROUP_SHIFT;
+    uint32_t first = scan(&s, top, pass ? 0 : floor >> WH_GROUP_SHIFT, watch);
     if (first != WH_NOWHERE) return first;
-    if (!watch) continue;
-    if (s.unsure) {
-      wh_back_off(pass - 2 + wh_from_leader(lanes, wh_scatter(wh_spread() + pass, 3)));
-      continue;
-    }
-    /* A run of count + alignment - 1 pages would have held an aligned span. */
-    if (wh_leads(lanes)) wh_room_refuse(room, seen, count + alignment - 1);
-    if (wh_room_is_gone(lanes, room, count + alignment - 1)) break;
-    wh_back_off(pass - 2);
+    if (watch && !s.unsure && wh_leads(lanes)) wh_room_refuse(room, seen, count);
+    if (pass > 2) wh_back_off(pass - 3);
   }
   return WH_NOWHERE;
 }

@@ -43,6 +43,15 @@ WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
 }
 WH_INLINE void wh_sync(wh_lanes lanes) { wh_emu_sync_lanes(lanes); }
 
+/* The tests define this to run the collectives that lanes.h builds for AMD and for sm_75. */
+#ifndef WH_EMU_VOTES_AND_SHUFFLES_ONLY
+#define WH_PORT_MATCH
+#define WH_PORT_REDUCE
+WH_INLINE wh_lanes wh_match(wh_lanes lanes, uint32_t value) { return wh_emu_match(lanes, value); }
+WH_INLINE uint32_t wh_sum(wh_lanes lanes, uint32_t value) { return (uint32_t)wh_emu_sum(lanes, value); }
+WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) { return (uint32_t)wh_emu_greatest(lanes, value); }
+#endif
+
 WH_INLINE void wh_fence(void) { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
 WH_INLINE void wh_fence_host(void) { wh_fence(); }
 WH_INLINE void wh_pause(uint32_t nanoseconds) { wh_emu_sleep(nanoseconds); }

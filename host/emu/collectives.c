@@ -3,25 +3,38 @@
 
 #include "emu/machine.h"
 
-static uint64_t result_for(const wh_emu_lane *lane, uint64_t members, uint64_t votes) {
-  if (lane->operation != WH_EMU_SHUFFLE) return votes;
-  /* As on a GPU, a lane that takes no part gives an undefined value. */
-  return members >> lane->from & 1 ? lane->warp->lanes[lane->from].value : 0xcdcdcdcdcdcdcdcd;
+static uint64_t result_for(const wh_emu_lane *lane, uint64_t members, uint64_t combined) {
+  if (lane->operation == WH_EMU_SHUFFLE) {
+    /* As on a GPU, a lane that takes no part gives an undefined value. */
+    return members >> lane->from & 1 ? lane->warp->lanes[lane->from].value : 0xcdcdcdcdcdcdcdcd;
+  }
+  if (lane->operation != WH_EMU_MATCH) return combined;
+  uint64_t same = 0;
+  for (; members; members &= members - 1) {
+    if (wh_emu_first(lane->warp, members)->value == lane->value) same |= members & -members;
+  }
+  return same;
+}
+
+static uint64_t combine(uint64_t so_far, const wh_emu_lane *lane) {
+  if (lane->operation == WH_EMU_SUM) return so_far + lane->value;
+  if (lane->operation == WH_EMU_GREATEST) return lane->value > so_far ? lane->value : so_far;
+  return lane->value ? so_far | wh_emu_bit(lane) : so_far;
 }
 
 static bool try_to_complete(const wh_emu_lane *lane) {
   wh_emu_warp *warp = lane->warp;
   uint64_t members = lane->mask & warp->live;
   if (members & ~warp->in_collective) return false;
-  uint64_t votes = 0;
+  uint64_t combined = 0;
   for (uint64_t left = members; left; left &= left - 1) {
     const wh_emu_lane *other = wh_emu_first(warp, left);
     if ((other->mask & warp->live) != members || other->operation != lane->operation) return false;
-    if (other->value) votes |= wh_emu_bit(other);
+    combined = combine(combined, other);
   }
   for (uint64_t left = members; left; left &= left - 1) {
     wh_emu_lane *other = wh_emu_first(warp, left);
-    other->result = result_for(other, members, votes);
+    other->result = result_for(other, members, combined);
   }
   warp->in_collective &= ~members;
   wh_emu_make_ready(warp, members);
@@ -49,6 +62,12 @@ uint64_t wh_emu_shuffle(uint64_t mask, uint64_t value, unsigned from) {
   wh_emu_running->from = from % wh_emu_running->thread.warp_size;
   return join(WH_EMU_SHUFFLE, mask, value, __builtin_return_address(0));
 }
+
+uint64_t wh_emu_match(uint64_t mask, uint64_t value) { return join(WH_EMU_MATCH, mask, value, __builtin_return_address(0)); }
+
+uint64_t wh_emu_sum(uint64_t mask, uint64_t value) { return join(WH_EMU_SUM, mask, value, __builtin_return_address(0)); }
+
+uint64_t wh_emu_greatest(uint64_t mask, uint64_t value) { return join(WH_EMU_GREATEST, mask, value, __builtin_return_address(0)); }
 
 /* The scheduler decides when gathered lanes go on, and with whom. */
 uint64_t wh_emu_active_lanes(void) {

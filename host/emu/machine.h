@@ -8,7 +8,7 @@
 
 enum { WH_EMU_MAX_LANES = 64, WH_EMU_MAX_BLOCK = 1024, WH_EMU_RESIDENT = 4096 };
 
-typedef enum wh_emu_operation { WH_EMU_SYNC, WH_EMU_BALLOT, WH_EMU_SHUFFLE } wh_emu_operation;
+typedef enum wh_emu_operation { WH_EMU_SYNC, WH_EMU_BALLOT, WH_EMU_SHUFFLE, WH_EMU_MATCH, WH_EMU_SUM, WH_EMU_GREATEST } wh_emu_operation;
 
 typedef struct wh_emu_lane {
   wh_emu_thread thread;

@@ -61,6 +61,9 @@ uint64_t wh_emu_active_lanes(void);
 void wh_emu_sync_lanes(uint64_t mask);
 uint64_t wh_emu_ballot(uint64_t mask, bool vote);
 uint64_t wh_emu_shuffle(uint64_t mask, uint64_t value, unsigned from);
+uint64_t wh_emu_match(uint64_t mask, uint64_t value); /* the lanes with this lane's value */
+uint64_t wh_emu_sum(uint64_t mask, uint64_t value);
+uint64_t wh_emu_greatest(uint64_t mask, uint64_t value);
 void wh_emu_sync_block(void);
 
 #ifdef __cplusplus

@@ -1,0 +1,205 @@
+// Times every interface that users call. One source is built three ways, and bench/run sets the results side by side:
+// against warpheap, alone for the vendor's heap, and with -DBENCH_BUMP for a bump pointer that never reuses memory.
+// Prints "name<TAB>microseconds", the median of a few rounds, for each case whose name contains the argument.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <vector>
+
+#include "heaps.cuh"
+
+static void check(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  fprintf(stderr, "bench: %s\n", cudaGetErrorString(error));
+  exit(EXIT_FAILURE);
+}
+
+constexpr unsigned kBlockThreads = 256;
+constexpr unsigned kFew = 4 * kBlockThreads;
+constexpr unsigned kMany = 528 * kBlockThreads;
+constexpr size_t kMiB = size_t{1} << 20;
+
+__device__ unsigned nulls;
+
+static __device__ unsigned thread_number() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+static __device__ unsigned mix(unsigned x) {
+  x = (x ^ x >> 16) * 0x7feb352dU;
+  x = (x ^ x >> 15) * 0x846ca68bU;
+  return x ^ x >> 16;
+}
+
+// From `least` up to `least << octaves`, evenly over the octaves; exactly `least` if there are none.
+struct Sizes {
+  unsigned least, octaves;
+  __device__ unsigned operator()(unsigned seed) const {
+    if (!octaves) return least;
+    unsigned base = least << __umulhi(mix(seed), octaves);
+    return base + (mix(~seed) & (base - 1));
+  }
+};
+
+enum class Call { Malloc, Wrapper, New, Calloc, Aligned, Realloc };
+
+template <Call call>
+static __global__ void take(void **blocks, Sizes sizes, unsigned seed) {
+  unsigned size = sizes(thread_number() + seed);
+  void *&block = blocks[thread_number()];
+  if (call == Call::Malloc) block = heap::allocate(size);
+  if (call == Call::Wrapper) block = heap::allocate_labelled(size);
+  if (call == Call::New) block = heap::allocate_array(size);
+  if (call == Call::Calloc) block = heap::allocate_zeros(size);
+  if (call == Call::Aligned) block = heap::allocate_aligned(size, 128);
+  if (call == Call::Realloc) block = heap::resize(heap::allocate(size), size, 2 * size);
+  if (!block && !threadIdx.x) atomicAdd(&nulls, 1);
+}
+
+static __global__ void give(void **blocks) {
+  heap::release(blocks[thread_number()]);
+  blocks[thread_number()] = nullptr;
+}
+
+static __global__ void replace_half(void **blocks, Sizes sizes, unsigned seed) {
+  void *&block = blocks[thread_number()];
+  if (block && mix(thread_number() ^ seed) % 2) return;
+  heap::release(block);
+  block = heap::allocate(sizes(thread_number() + seed));
+  if (!block) atomicAdd(&nulls, 1);
+}
+
+static __global__ void leak(Sizes sizes) { heap::allocate(sizes(thread_number())); }
+
+// A vertex's neighbours arrive one at a time, into a list that doubles. Degrees follow a power law, from 4 to 1,024.
+static __global__ void build_graph(void **lists, unsigned seed) {
+  unsigned vertex = thread_number();
+  unsigned degree = min(1024U, (unsigned)(4 * __powf((mix(vertex + seed) % 65536 + 1) / 65536.0F, -0.6F)));
+  unsigned *list = nullptr;
+  for (unsigned edges = 0, capacity = 0; edges < degree; edges++) {
+    if (edges == capacity) {
+      capacity = max(4U, 2 * capacity);
+      list = (unsigned *)heap::resize(list, edges * sizeof *list, capacity * sizeof *list);
+    }
+    if (!list) return (void)atomicAdd(&nulls, 1);
+    list[edges] = mix(vertex + edges);
+  }
+  lists[vertex] = list;
+}
+
+static void **blocks;
+static const char *filter = "";
+
+static float time_of(const std::function<void()> &work) {
+  cudaEvent_t start, stop;
+  check(cudaEventCreate(&start));
+  check(cudaEventCreate(&stop));
+  check(cudaEventRecord(start));
+  work();
+  check(cudaEventRecord(stop));
+  check(cudaEventSynchronize(stop));
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, start, stop));
+  check(cudaEventDestroy(start));
+  check(cudaEventDestroy(stop));
+  return milliseconds * 1000;
+}
+
+struct Case {
+  const char *name;
+  size_t heap_bytes;
+  std::function<void()> prepare;
+  std::function<void(unsigned seed)> timed;
+  bool expects_null = false;
+  unsigned rounds = 3;
+};
+
+static void run(const Case &c) {
+  if (!strstr(c.name, filter)) return;
+  check(cudaDeviceReset());
+  heap::create(c.heap_bytes);
+  check(cudaMalloc(&blocks, kMany * sizeof *blocks));
+  check(cudaMemset(blocks, 0, kMany * sizeof *blocks));
+  if (c.prepare) c.prepare();
+  std::vector<float> times;
+  for (unsigned round = 0; round < c.rounds; round++) times.push_back(time_of([&] { c.timed(round * 0x9e3779b1U); }));
+  unsigned failed = 0;
+  check(cudaMemcpyFromSymbol(&failed, nulls, sizeof failed));
+  std::sort(times.begin(), times.end());
+  if (!failed || c.expects_null) printf("%s\t%.1f\n", c.name, times[times.size() / 2]);
+  fflush(stdout);
+}
+
+#define LAUNCH(kernel, threads, ...) kernel<<<(threads) / kBlockThreads, kBlockThreads>>>(__VA_ARGS__)
+
+template <Call call>
+static Case burst(const char *name, unsigned threads, Sizes sizes, size_t heap_bytes = 256 * kMiB) {
+  return {name, heap_bytes, nullptr, [=](unsigned seed) {
+            LAUNCH(take<call>, threads, blocks, sizes, seed);
+            LAUNCH(give, threads, blocks);
+          }};
+}
+
+static Case with_live_blocks(const char *name, unsigned count) {
+  Case c = burst<Call::Malloc>(name, kMany, {64, 0}, 512 * kMiB);
+  c.prepare = [=] { LAUNCH(leak, count, Sizes{16, 0}); };
+  return c;
+}
+
+// The sizes of the earlier generations drift up to those that are timed.
+static Case steady(const char *name, unsigned threads, Sizes sizes, size_t heap_bytes) {
+  auto age = [=] {
+    for (unsigned n = 0; n < 12; n++) LAUNCH(replace_half, threads, blocks, Sizes{sizes.least, min(sizes.octaves, 1 + n)}, ~n * 977);
+  };
+  return {name, heap_bytes, age, [=](unsigned seed) { LAUNCH(replace_half, threads, blocks, sizes, seed + 1); }};
+}
+
+// Few requests fail while the heap is filled, so the first round finds little of that known.
+static Case refusal(const char *name, unsigned size, unsigned rounds) {
+  auto fill = [] { LAUNCH(leak, 251 * 256, Sizes{4096, 0}); };
+  auto ask = [=](unsigned) { LAUNCH(take<Call::Malloc>, kMany, blocks, Sizes{size, 0}, 0); };
+  return {name, 256 * kMiB, fill, ask, true, rounds};
+}
+
+int main(int argc, char **argv) {
+  if (argc > 1) filter = argv[1];
+  run(burst<Call::Malloc>("malloc 48 B, 1K threads", kFew, {48, 0}));
+  run(burst<Call::Malloc>("malloc 48 B", kMany, {48, 0}));
+  run(burst<Call::Malloc>("malloc 700 B", kMany, {700, 0}));
+  run(burst<Call::Malloc>("malloc 32 B to 2 KiB", kMany, {32, 6}));
+  run(burst<Call::Malloc>("malloc 256 B to 16 KiB, 16K threads", 16384, {256, 6}));
+  run(burst<Call::Malloc>("malloc 100 KB, 1K threads", kFew, {100000, 0}));
+  run(burst<Call::Wrapper>("SafeMalloc 48 B, 1K threads", kFew, {48, 0}));
+  run(burst<Call::Wrapper>("SafeMalloc 32 B to 2 KiB", kMany, {32, 6}));
+  run(burst<Call::New>("new 48 B, 1K threads", kFew, {48, 0}));
+  run(burst<Call::New>("new 32 B to 2 KiB", kMany, {32, 6}));
+  run(burst<Call::Calloc>("calloc 48 B", kMany, {48, 0}));
+  run(burst<Call::Calloc>("calloc 20 KB, 1K threads", kFew, {20000, 0}));
+  run(burst<Call::Realloc>("realloc 48 B", kMany, {48, 0}));
+  run(burst<Call::Realloc>("realloc 20 KB, 1K threads", kFew, {20000, 0}));
+  run(burst<Call::Aligned>("aligned 48 B, 1K threads", kFew, {48, 0}));
+  run(burst<Call::Aligned>("aligned 32 B to 2 KiB", kMany, {32, 6}));
+  run(burst<Call::Malloc>("malloc 64 B, 64 MiB heap", kMany, {64, 0}, 64 * kMiB));
+  run(burst<Call::Malloc>("malloc 64 B, 64 GiB heap", kMany, {64, 0}, 65536 * kMiB));
+  run(with_live_blocks("malloc 64 B, 1K live blocks", kFew));
+  run(with_live_blocks("malloc 64 B, 10M live blocks", 10240000));
+  run(steady("steady 16 B to 1 KiB, 13% full", kMany, {16, 6}, 256 * kMiB));
+  run(steady("steady 16 B to 1 KiB, 70% full", kMany, {16, 6}, 46 * kMiB));
+  run(steady("steady 16 B to 4 KiB, 40% full", kMany, {16, 8}, 256 * kMiB));
+  run(steady("steady 16 KiB to 256 KiB, 35% full, 1K threads", kFew, {16384, 4}, 256 * kMiB));
+  run(refusal("NULL for 64 B, first time", 64, 1));
+  run(refusal("NULL for 64 B", 64, 3));
+  run(refusal("NULL for 100 KB, first time", 100000, 1));
+  run(refusal("NULL for 100 KB", 100000, 3));
+  run({"graph, power-law degrees", 256 * kMiB, nullptr, [](unsigned seed) {
+         LAUNCH(build_graph, kMany, blocks, seed);
+         LAUNCH(give, kMany, blocks);
+       }});
+#ifdef BENCH_WARPHEAP
+  for (size_t mebibytes : {16, 4096}) {
+    auto fill = [=] { LAUNCH(leak, kMany, Sizes{unsigned(mebibytes) * 4, 0}); };
+    wh_stats stats;
+    run({mebibytes == 16 ? "statistics, 16 MiB heap" : "statistics, 4 GiB heap", mebibytes * kMiB, fill, [&](unsigned) { wh_heap_stats(&stats); }});
+    run({mebibytes == 16 ? "reset, 16 MiB heap" : "reset, 4 GiB heap", mebibytes * kMiB, fill, [](unsigned) { wh_heap_reset(); }});
+  }
+#endif
+}
