@@ -36,7 +36,7 @@ WH_INLINE uint32_t wh_scatter(uint32_t seed, uint32_t range) {
 }
 
 /* A search gives up after this many passes over a heap that keeps changing, and waits longer after each. */
-enum { WH_MAX_PASSES = 32 };
+enum { WH_MAX_PASSES = 10 };
 WH_INLINE void wh_back_off(uint32_t pass) { wh_pause(128U << wh_lesser(pass, 6)); }
 
 #endif

@@ -65,6 +65,11 @@ WH_INLINE bool wh_shuts_out(uint64_t state, uint32_t granules) {
   return state & WH_RESERVED && wh_used(state) && granules <= WH_BIG_GRANULES;
 }
 
+/* Holds for a busy page too: a settled page's visitors have added as much to `used` as to its top. */
+WH_INLINE bool wh_is_too_full(uint64_t state, uint32_t granules) {
+  return state & WH_SETTLED && wh_used(state) + granules > wh_top(state);
+}
+
 /* A hole that is known without a sweep: the top of an open page, or the one in a settled page's note. */
 WH_INLINE wh_hole wh_known_hole(uint64_t state, uint64_t note) {
   if (!wh_used(state)) return wh_hole_between(0, WH_PAGE_GRANULES);

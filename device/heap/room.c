@@ -59,7 +59,7 @@ WH_FUNCTION WH_OUT_OF_LINE wh_survey wh_room_survey(wh_lanes lanes, uint32_t gro
     /* An unowned page is in use only by a visitor, and one that was emptied and taken again has lost its watch. */
     uint32_t expected = watch ? WH_OWNED | WH_WATCHED : WH_OWNED;
     if (wh_top(state) > WH_PAGE_GRANULES || (wh_used(state) && ((uint32_t)state & expected) != expected)) {
-      survey.busy |= 1U << n;
+      if (watch || !wh_is_too_full(state, granules)) survey.busy |= 1U << n;
       continue;
     }
     uint32_t hole = largest_hole(page, state, granules);

@@ -18,20 +18,32 @@ WH_INLINE void wh_room_refuse(uint64_t *node, uint64_t seen, uint32_t size) {
   if (wh_may_fit(seen, size)) wh_compare_swap(node, seen, seen >> 32 << 32 | size);
 }
 
-/* Collective. Whether a search for `size` may stop: no claim can give pages back, and `node` refuses it. */
+/* Collective. Whether a search for `size` may stop: `node` refuses it, and no claim can still give pages back. Claims
+ * are short, so it waits for them, but not for ever: others may keep starting. */
 WH_INLINE bool wh_room_is_gone(wh_lanes lanes, const uint64_t *node, uint32_t size) {
-  return !wh_load_together(lanes, &wh_the_heap.control->span_claims.value) &&
-         !wh_may_fit(wh_load_together(lanes, node), size);
+  enum { LONGEST_WAIT = 32 };
+  WH_NO_UNROLL
+  for (uint32_t waits = 0;; waits++) {
+    bool claimed = wh_load_together(lanes, &wh_the_heap.control->span_claims.value) != 0;
+    if (wh_may_fit(wh_load_together(lanes, node), size)) return false;
+    if (!claimed || waits == LONGEST_WAIT) return true;
+    wh_back_off(waits);
+  }
 }
 
 /* Any lane, after it freed watched memory in these pages. */
 WH_FUNCTION void wh_room_grew(uint32_t first_page, uint32_t last_page);
 
+/* After a block from a page's top is marked. */
+WH_INLINE void wh_return_padding(uint32_t page, wh_request request) {
+  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request)) & WH_WATCHED) wh_room_grew(page, page);
+}
+
 /* Makes a block of the padded granules that the caller took from a page's top, and returns where it starts. */
 WH_INLINE uint32_t wh_place(uint32_t page, uint32_t start, wh_request request) {
   start += wh_padding(request, start);
   wh_mark_block(page, start, wh_granules(request));
-  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request)) & WH_WATCHED) wh_room_grew(page, page);
+  wh_return_padding(page, request);
   return start;
 }
 

@@ -12,7 +12,7 @@ enum {
 WH_INLINE uint32_t rate_page(uint64_t state, uint64_t note, uint32_t need) {
   uint32_t room = WH_PAGE_GRANULES - wh_used(state);
   uint32_t hole = wh_hole_length(wh_known_hole(state, note));
-  if (wh_top(state) > WH_PAGE_GRANULES) return BUSY_RATING;
+  if (wh_top(state) > WH_PAGE_GRANULES) return wh_is_too_full(state, need) ? 0 : BUSY_RATING;
   if (!(state & WH_OWNED) || wh_shuts_out(state, need)) return 0;
   if (room == WH_PAGE_GRANULES && need <= WH_BIG_GRANULES) return 0; /* the only kind that any block fits */
   if (hole >= need) return 2 * WH_PAGE_GRANULES - hole;
@@ -104,7 +104,7 @@ WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, ui
 
 /* Collective. The cursor bumps, but the lanes have a review to do, or an awkward batch. */
 WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, uint64_t cursor, wh_request request) {
-  wh_batch batch = wh_batch_of(lanes, wh_padded(request));
+  wh_batch batch = wh_batch_of(lanes, request);
   uint32_t column = wh_column(home, cursor);
   uint32_t first = (uint32_t)cursor;
   uint32_t tickets = wh_tickets_for(batch.total);

@@ -43,10 +43,12 @@ WH_INLINE void wh_stretch_batch(wh_batch *batch, uint32_t slack) {
 
 /* Collective. Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several
  * lanes agree on a size. Powers of two fill a page exactly. */
-WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, uint32_t size) {
+WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, wh_request request) {
   wh_batch batch;
+  uint32_t size = wh_padded(request);
   batch.total = wh_sum(lanes, size);
-  uint32_t largest = wh_greatest(lanes, size);
+  /* Padded blocks do not lie side by side, so they never count as uniform. */
+  uint32_t largest = wh_greatest(lanes, wh_most_padding(request) ? size + 1 : size);
   batch.uniform = batch.total == largest * wh_count_lanes(lanes);
   batch.awkward = false;
   if (batch.uniform & (batch.total != size) & (size <= 32 || !(size & (size - 1)))) {
@@ -86,13 +88,10 @@ WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, uint32_t column, ui
     *detour = in_page;
     return false;
   }
-  uint32_t start = top + before;
-  if (wh_most_padding(request)) {
-    start = wh_place(page, start, request);
-  } else {
-    /* A lane knows its neighbours only if all are alike. */
-    wh_mark_in_row(sharers, page, start, size, batch.uniform ? before : 0, batch.uniform ? end - start : size);
-  }
+  uint32_t start = top + before + wh_padding(request, top + before);
+  /* A lane knows its neighbours only if all are alike. */
+  wh_mark_in_row(sharers, page, start, wh_granules(request), batch.uniform ? before : 0, batch.uniform ? end - start : wh_granules(request));
+  wh_return_padding(page, request);
   *block = wh_address(page, start);
   return true;
 }
@@ -102,7 +101,7 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
   wh_lanes lanes = wh_active_lanes();
   uint32_t leader = wh_last_lane(lanes);
   uint32_t home = wh_spread();
-  wh_batch batch = wh_batch_of(lanes, wh_padded(request));
+  wh_batch batch = wh_batch_of(lanes, request);
   uint64_t cursor = 0;
   if (leader == wh_lane()) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
   uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
@@ -115,11 +114,10 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
   return wh_small_bump(lanes, batch, column, first, request, block, detour);
 }
 
-/* Any lanes, each with a granule-aligned offset into the heap. Frees the small block there and returns its granules;
- * where none starts it changes nothing and returns zero. Either way the lanes' earlier accesses are released.
- * The lane must pass on any `news`, as for wh_page_release. */
-WH_INLINE uint32_t wh_small_give(uint64_t offset, uint32_t *news) {
-  wh_lanes lanes = wh_active_lanes();
+/* Collective; each lane has a granule-aligned offset into the heap. Frees the small block there and returns its
+ * granules; where none starts it changes nothing and returns zero. Either way the lanes' earlier accesses are released.
+ * A lane must pass on any `news`, as for wh_page_release. It may act for others, whose frees are done only then. */
+WH_INLINE uint32_t wh_small_give(wh_lanes lanes, uint64_t offset, uint32_t *news) {
   wh_sync(lanes); /* so that the leader's fence covers the lanes that it acts for */
   wh_fence();
   uint32_t page = wh_page_of(offset);

@@ -6,41 +6,57 @@ typedef struct search {
   wh_request request;
   uint32_t need; /* the least that any lane still wants, or WH_NOWHERE */
   void *block;
+  bool exact_alignment; /* slow, so only in one pass */
 } search;
 
 WH_INLINE void update_need(search *s) {
   s->need = wh_least(s->lanes, s->request ? wh_granules(s->request) : WH_NOWHERE);
 }
 
+/* A patient search waits for a busy page. Its visitors wait for nothing while they are on it, and leave within the
+ * call that entered it, so they are never stuck behind the waiting lanes. Each attempt keeps the page busy for a
+ * moment, so there is none until the page looks free, and the pauses differ. */
+WH_PRIVATE WH_OUT_OF_LINE uint32_t visit_thoroughly(wh_lanes lanes, uint32_t page, wh_request request, bool patient) {
+  uint32_t need = wh_least(lanes, request ? wh_granules(request) : WH_NOWHERE);
+  WH_NO_UNROLL
+  for (uint32_t waits = 0;;) {
+    uint64_t state;
+    uint32_t start = wh_page_visit(lanes, page, request, WH_THOROUGH);
+    if (start != WH_BUSY || !patient) return start;
+    do {
+      waits++;
+      wh_back_off(wh_scatter(wh_spread() + waits * 977, wh_lesser(waits, 8)));
+      state = wh_load_together(lanes, &wh_page_at(page)->state);
+      if (wh_is_too_full(state, need)) return WH_NO_ROOM;
+    } while (wh_top(state) > WH_PAGE_GRANULES);
+  }
+}
+
 /* Lanes share only holes that fit with any padding. A lane that sweeps alone finds those that fit with the padding
- * they need, so one lane tries for each kind of aligned request, until one has an answer. */
-WH_INLINE uint32_t try_aligned(const search *s, uint32_t page) {
+ * they need, so one lane tries for each kind of aligned request, until one is served. */
+WH_INLINE uint32_t try_aligned(const search *s, uint32_t page, bool patient) {
   uint32_t start = WH_NO_ROOM;
   WH_NO_UNROLL
   for (wh_lanes left = wh_ballot(s->lanes, wh_most_padding(s->request) != 0); left;) {
-    if (wh_leads(left)) start = wh_page_visit(wh_this_lane(), page, s->request, WH_THOROUGH);
+    if (wh_leads(left)) start = visit_thoroughly(wh_this_lane(), page, s->request, patient);
     if (wh_any(s->lanes, start != WH_NO_ROOM)) break;
     left &= wh_ballot(s->lanes, s->request != wh_shuffle(s->lanes, s->request, wh_last_lane(left)));
   }
   return start;
 }
 
-/* Returns whether to look at the page again: it served someone and may serve more, or it was busy. */
+/* Returns whether the page served someone, and so may serve more. */
 WH_INLINE bool try_page(search *s, uint32_t page, bool patient) {
-  uint32_t start = wh_page_visit(s->lanes, page, s->request, WH_THOROUGH);
-  if (!wh_any(s->lanes, start != WH_NO_ROOM)) start = try_aligned(s, page);
-  if (wh_any(s->lanes, start == WH_BUSY)) return patient;
-  if (start != WH_NO_ROOM) {
+  uint32_t start = visit_thoroughly(s->lanes, page, s->request, patient);
+  if (s->exact_alignment && !wh_any(s->lanes, start != WH_NO_ROOM)) start = try_aligned(s, page, patient);
+  if (start < WH_NO_ROOM) {
     s->block = wh_address(page, start);
     s->request = 0;
   }
-  if (!wh_any(s->lanes, start != WH_NO_ROOM)) return false;
   update_need(s);
-  return true;
+  return wh_any(s->lanes, start < WH_NO_ROOM);
 }
 
-/* A patient search waits for busy pages. Their visitors never wait for anything while they are on a page, and they
- * leave within the call that entered it, so they are never stuck behind the waiting lanes. */
 WH_INLINE void search_group(search *s, uint32_t group, bool patient) {
   uint32_t turn = wh_from_leader(s->lanes, wh_scatter(wh_spread() + group, WH_GROUP_PAGES));
   uint32_t untried = ~0U;
@@ -109,7 +125,7 @@ WH_INLINE void search_from(search *s, uint32_t group, bool patient) {
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_small_search(wh_lanes lanes, uint32_t page, wh_request request) {
-  search s = {lanes, request, 0, NULL};
+  search s = {lanes, request, 0, NULL, false};
   update_need(&s);
   uint32_t group = page >> WH_GROUP_SHIFT;
   WH_NO_UNROLL
@@ -117,16 +133,10 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_small_search(wh_lanes lanes, uint32_t page, 
     if (wh_room_is_gone(lanes, wh_room_root(), s.need)) break;
     /* Two quick passes from scattered places, which skip busy pages; then whole ones. */
     bool whole = pass >= 2;
-    uint64_t version = wh_load_together(lanes, wh_room_root()) >> 32;
+    s.exact_alignment = pass == 2;
     search_from(&s, whole ? 0 : group, whole);
     group = wh_from_leader(lanes, wh_scatter(wh_spread() + page, group));
-    if (!whole || s.need == WH_NOWHERE) continue;
-    /* The index knows nothing of alignment, so it may never refuse an aligned request. */
-    if (wh_any(lanes, wh_most_padding(s.request) != 0) && pass >= 4 &&
-        wh_load_together(lanes, wh_room_root()) >> 32 == version) {
-      break;
-    }
-    wh_back_off(pass - 2);
+    if (pass > 2 && s.need != WH_NOWHERE) wh_back_off(pass - 3);
   }
   return s.block;
 }

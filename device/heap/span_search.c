@@ -45,7 +45,7 @@ typedef struct run_scan {
   bool unsure;      /* a page was busy, or the scan was cut short */
 } run_scan;
 
-/* Collective. Each lane reads one of the groups below `groups`. Returns the first page of the highest run. */
+/* Collective. Each lane reads one of the groups below `groups`. Returns the top pages of the tightest run. */
 WH_INLINE uint32_t scan_groups(run_scan *s, uint32_t groups, bool watch) {
   uint32_t rank = wh_rank(s->lanes);
   uint32_t group = groups - 1 - rank;
@@ -62,11 +62,19 @@ WH_INLINE uint32_t scan_groups(run_scan *s, uint32_t groups, bool watch) {
   uint32_t above = (broken ? from : s->carried) + rank * WH_GROUP_PAGES;
   s->carried = wh_from_leader(s->lanes, taken ? at_bottom : above + WH_GROUP_PAGES);
 
+  uint32_t first = WH_NOWHERE;
+  uint32_t length = WH_GROUP_PAGES;
   uint32_t inner = s->count < WH_GROUP_PAGES ? runs_of(mine.roomy, s->count) : 0;
-  uint32_t first = inner ? group * WH_GROUP_PAGES + wh_highest_bit(inner) : WH_NOWHERE;
-  if (above + at_top >= s->count) first = (group + 1) * WH_GROUP_PAGES + above - s->count;
-  wh_lanes finders = wh_ballot(s->lanes, first != WH_NOWHERE);
-  return finders ? wh_shuffle(s->lanes, first, wh_first_lane(finders)) : WH_NOWHERE;
+  if (above + at_top >= s->count) {
+    first = (group + 1) * WH_GROUP_PAGES + above - s->count;
+    length = above + at_top;
+  } else if (inner) {
+    first = group * WH_GROUP_PAGES + wh_highest_bit(inner);
+    uint32_t below = taken & ((1U << wh_highest_bit(inner)) - 1);
+    length = wh_highest_bit(inner) + s->count - (below ? wh_highest_bit(below) + 1 : 0);
+  }
+  uint32_t tightest = wh_least(s->lanes, first == WH_NOWHERE ? WH_NOWHERE : wh_lesser(length - s->count, 0xffff) << 8 | wh_lane());
+  return tightest == WH_NOWHERE ? WH_NOWHERE : wh_shuffle(s->lanes, first, tightest);
 }
 
 /* Collective. Scans the groups from `top` down to `bottom`, or until another search has ruled the run out. */

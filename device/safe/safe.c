@@ -53,16 +53,18 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, const char *label) 
   if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) {
     wh_record_bad_free(block, label);
   } else {
-    uint32_t granules = wh_small_give(offset, &news);
-    wh_free_resume(block, granules, news, label);
+    wh_lanes lanes = wh_active_lanes();
+    uint32_t granules = wh_small_give(lanes, offset, &news);
+    wh_free_resume(lanes, block, granules, news, label);
   }
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(void *block, uint32_t granules, uint32_t news, const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, const char *label) {
   uint64_t offset = wh_offset_of(block);
   uint64_t bytes = (uint64_t)granules * WH_GRANULE;
   if (news & WH_WATCHED) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
   if (news & WH_SETTLED) wh_cursor_drained(wh_page_of(offset));
+  wh_sync(lanes);
   if (!granules && offset % WH_PAGE == 0) bytes = wh_span_give(wh_page_of(offset));
   if (!bytes) {
     wh_record_bad_free(block, label);

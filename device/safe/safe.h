@@ -13,8 +13,8 @@ WH_FUNCTION void wh_free_general(void *block, const char *label);
 /* Collective. The rest of a call that left the fast path. */
 WH_FUNCTION void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, const char *label);
 
-/* Any lanes. The rest of a free for which wh_small_give returned `granules` and `news`. */
-WH_FUNCTION void wh_free_resume(void *block, uint32_t granules, uint32_t news, const char *label);
+/* Collective. The rest of a free for which wh_small_give returned `granules` and `news`. */
+WH_FUNCTION void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, const char *label);
 
 WH_INLINE wh_request wh_request_for(uint32_t size, uint32_t alignment) {
   return wh_make_request(wh_greater((size + WH_GRANULE - 1) / WH_GRANULE, 1), alignment / WH_GRANULE);
@@ -35,9 +35,10 @@ WH_INLINE void wh_safe_free(void *block, const char *label) {
     if (block) wh_free_general(block, label);
     return;
   }
+  wh_lanes lanes = wh_active_lanes();
   uint32_t news;
-  uint32_t granules = wh_small_give(offset, &news);
-  if (WH_RARELY(!granules || news)) wh_free_resume(block, granules, news, label);
+  uint32_t granules = wh_small_give(lanes, offset, &news);
+  if (WH_RARELY(wh_any(lanes, !granules || news))) wh_free_resume(lanes, block, granules, news, label);
 }
 
 /* Any lanes. SafeMalloc with an alignment, which it checks. */

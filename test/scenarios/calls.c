@@ -91,6 +91,19 @@ SCENARIO(aligned_blocks_are_aligned) {
   }
 }
 
+SCENARIO(padded_and_plain_blocks_of_one_length_share_a_warp) {
+  void **blocks = SHARED(void *, 64);
+  size_t *sizes = SHARED(size_t, 64);
+  size_t *alignments = SHARED(size_t, 64);
+  for (unsigned i = 0; i < 64; i++) {
+    sizes[i] = i % 3 ? 64 : 16;
+    alignments[i] = i % 3 ? 16 : 64;
+  }
+  WH_LAUNCH(allocate_aligned, 1, 64, blocks, sizes, alignments);
+  expect_disjoint(blocks, sizes, 64);
+  EXPECT_EQ(stats_now().total.live_bytes, 42 * 64 + 22 * 16);
+}
+
 SCENARIO(aligned_blocks_fill_the_heap_and_its_holes) {
   enum { COUNT = 256 };
   use_heap_of(200 * KIB);

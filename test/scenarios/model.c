@@ -38,7 +38,7 @@ static __global__ void take_steps(model *m, uint32_t seed, uint32_t octaves) {
       s->block = SafeFree(s->block, "model");
       if (choice / 128 % 2) continue;
     }
-    size_t alignment = choice / 256 % 8 ? 16 : (size_t)16 << choice / 2048 % 12;
+    size_t alignment = choice / 256 % 32 ? 16 : (size_t)16 << choice / 8192 % 12;
     s->size = random_size(warp_choice / 64 % 3 ? choice : warp_choice, 1, octaves);
     s->tag = choice | 1;
     s->block = alignment == 16 ? SafeMalloc(s->size, "model") : wh_aligned_alloc(alignment, s->size);
