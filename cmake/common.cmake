@@ -10,6 +10,7 @@ set(WH_DEVICE_SOURCES
   heap/cursor.c heap/heap.c heap/owners.c heap/page.c heap/room.c heap/small.c heap/small_search.c heap/span.c
   heap/span_search.c safe/books.c safe/faults.c safe/safe.c abi/extras.c)
 set(WH_MODULE_SOURCES ${WH_SOURCE_DIR}/host/runtime/module/module.c ${WH_SOURCE_DIR}/host/runtime/module/counting.c)
+set(WH_GPU_SOURCES ${WH_SOURCE_DIR}/host/runtime/gpu/device_calls.c ${WH_SOURCE_DIR}/host/runtime/gpu/driver.c)
 
 function(wh_own_target target)
   target_include_directories(${target} PRIVATE ${WH_INCLUDES})
@@ -26,6 +27,13 @@ function(wh_device_unit path)
   list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n")
   string(JOIN "" text "#define WH_ONE_UNIT\n" ${sources})
   file(CONFIGURE OUTPUT ${path} CONTENT "${text}")
+endfunction()
+
+# The vendor's runtime must know our device code before a static constructor can launch a kernel, so the archive's
+# constructors go before the program's.
+function(wh_register_first target)
+  add_custom_command(TARGET ${target} POST_BUILD VERBATIM
+    COMMAND ${CMAKE_OBJCOPY} --rename-section .init_array=.init_array.00200 $<TARGET_FILE:${target}>)
 endfunction()
 
 # Makes warpheap_<back_end> the target that users link, and writes its pkg-config file.

@@ -19,22 +19,20 @@ wh_wrap_flags(wrap ${cuda_wrappers})
 # Each shared library has a copy of our device object, whose registration function must bind to its own copy.
 set(link_flags ${wrap},--wrap=cudaDeviceReset,--wrap=cudaDeviceGetLimit,--wrap=cudaDeviceSetLimit,-Bsymbolic-functions)
 
+set(cuda_flags -rdc=true --pre-include=warpheap/cuda_link_check.h)
+
 wh_device_unit(${PROJECT_BINARY_DIR}/device_cuda.cu abi/cuda.cu)
-add_library(warpheap_cuda STATIC ${PROJECT_BINARY_DIR}/device_cuda.cu ${cuda_wrappers} ${WH_MODULE_SOURCES}
-  host/runtime/gpu/device_calls.c host/runtime/gpu/driver.c)
+add_library(warpheap_cuda STATIC ${PROJECT_BINARY_DIR}/device_cuda.cu ${cuda_wrappers} ${WH_MODULE_SOURCES} ${WH_GPU_SOURCES})
 target_include_directories(warpheap_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 # A kernel is charged the registers of all that it can call.
 target_compile_options(warpheap_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-maxrregcount=32;--threads=0;$<$<BOOL:${WARPHEAP_WERROR}>:-Werror=all-warnings>>")
 set_target_properties(warpheap_cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
-target_compile_options(warpheap_cuda INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-rdc=true>)
+target_compile_options(warpheap_cuda INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 string(REPLACE "," "$<COMMA>" escaped "-Wl,${link_flags}")
 target_link_options(warpheap_cuda INTERFACE $<HOST_LINK:${escaped}>)
 
-# The runtime sees a program's kernels only once all its objects have registered, so ours must come before any static
-# constructor that launches one.
-add_custom_command(TARGET warpheap_cuda POST_BUILD VERBATIM
-  COMMAND ${CMAKE_OBJCOPY} --rename-section .init_array=.init_array.00200 $<TARGET_FILE:warpheap_cuda>)
+wh_register_first(warpheap_cuda)
 
-wh_export_back_end(cuda TITLE "CUDA" CFLAGS -rdc=true
+wh_export_back_end(cuda TITLE "CUDA" CFLAGS ${cuda_flags}
   LIBS -lwarpheap-cuda -lwarpheap "-Xlinker=-rpath,\${libdir},${link_flags}")

@@ -1,0 +1,11 @@
+if(TARGET warpheap::emu)
+  add_executable(graph_emu graph.c)
+  target_link_libraries(graph_emu PRIVATE warpheap::emu)
+endif()
+
+if(TARGET warpheap::cuda)
+  configure_file(graph.c graph.cu COPYONLY)
+  add_executable(graph_cuda ${CMAKE_CURRENT_BINARY_DIR}/graph.cu)
+  set_target_properties(graph_cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+  target_link_libraries(graph_cuda PRIVATE warpheap::cuda)
+endif()

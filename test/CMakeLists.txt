@@ -1,4 +1,5 @@
 set(WARPHEAP_SIMULATOR "" CACHE FILEPATH "A PTX simulator that runs the CUDA tests in place of a GPU")
+set(WARPHEAP_TEST_SEEDS 2 CACHE STRING "Seeds that each scenario runs with")
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenario_sources})
@@ -12,6 +13,33 @@ string(JOIN "" lines ${lines})
 file(CONFIGURE OUTPUT scenario_list.h CONTENT "${lines}")
 include_directories(scenarios ${CMAKE_CURRENT_BINARY_DIR})
 
-foreach(back_end IN LISTS WH_BACK_ENDS)
-  add_subdirectory(${back_end})
-endforeach()
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
+execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
+string(COMPARE EQUAL "${no_gpu}" 0 WH_HAS_NVIDIA_GPU)
+
+if(TARGET warpheap::emu)
+  add_subdirectory(emu)
+  add_test(NAME install.emu COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/emu ${PROJECT_BINARY_DIR})
+endif()
+
+if(TARGET warpheap::cuda)
+  add_subdirectory(cuda)
+  set(launcher "")
+  if(WARPHEAP_SIMULATOR)
+    set(launcher ${WARPHEAP_SIMULATOR} --fatal)
+  elseif(WH_HAS_NVIDIA_GPU)
+    set(launcher env)
+  endif()
+  # The oldest architecture, whose collectives differ from the others'.
+  list(GET CMAKE_CUDA_ARCHITECTURES 0 oldest)
+  string(REGEX MATCH "[0-9]+" oldest "${oldest}")
+  if(oldest)
+    add_test(NAME install.cuda
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/cuda ${PROJECT_BINARY_DIR} ${CMAKE_CUDA_COMPILER} ${oldest} ${launcher})
+  endif()
+endif()
+
+if(TARGET warpheap::hip)
+  add_test(NAME install.hip
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/hip ${PROJECT_BINARY_DIR} ${WARPHEAP_HIPCC} ${WH_HIP_TOOLS})
+endif()

@@ -8,3 +8,8 @@ WH_EXPORT void *__cuda_syscall_aligned_malloc(size_t size, size_t alignment) {
   return wh_safe_malloc_aligned(size, alignment, "aligned malloc");
 }
 #endif
+
+// See <warpheap/cuda_link_check.h>.
+extern "C" {
+extern __device__ const char warpheap_must_be_built_for_this_architecture = 0;
+}

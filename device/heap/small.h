@@ -106,7 +106,7 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
   if (leader == wh_lane()) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
   uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
   uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
-  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) | wh_review_is_due(first, first + batch.advance) | batch.awkward)) {
+  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) || wh_review_is_due(first, first + batch.advance) || batch.awkward)) {
     wh_detour at_cursor = {lanes, WH_NOWHERE, home, cursor};
     *detour = at_cursor;
     return false;

@@ -78,7 +78,9 @@ static void describe_unknown(const char *name, size_t length, char *problem, siz
 }
 
 bool wh_parse_options(const char *text, wh_options *options, char *problem, size_t problem_size) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf"; /* when the variable was read from a file */
   *options = (wh_options){0};
+  if (strncmp(text, byte_order_mark, sizeof byte_order_mark - 1) == 0) text += sizeof byte_order_mark - 1;
   while (*(text += strspn(text, SEPARATORS))) {
     size_t length = strcspn(text, "=" SEPARATORS);
     const struct known_option *known = NULL;

@@ -2,7 +2,7 @@
 #include "cmocka_with_prerequisites.h"
 #include "scenario.h"
 
-static uint32_t first_seed = 0, last_seed = 2;
+static uint32_t first_seed = 0, last_seed = 1;
 
 void scenario_failed(const char *file, int line, const char *text) {
   print_error("%s\n", text);

@@ -26,7 +26,7 @@ SCENARIO(of_many_lanes_that_free_one_block_one_succeeds) {
     void **blocks = SHARED(void *, 2);
     allocate_all(blocks, sizes_to_try[n], 2);
     WH_LAUNCH(all_free, 2, 100, blocks[0]);
-    EXPECT_EQ(stats_now().total.frees, 1);
+    EXPECT_COUNTED(stats_now(), total.frees, 1);
     EXPECT_EQ(wh_heap_check(), WH_OK);
     const char *said = take_messages();
     EXPECT_MENTIONS(said, "in \"everyone?[2J %s\" is not allocated", 1);

@@ -51,7 +51,7 @@ SCENARIO(every_thread_uses_temporaries) {
   WH_LAUNCH(use_temporaries, 16, 1024, wrong);
   EXPECT_EQ(*wrong, 0);
   wh_stats stats = stats_now();
-  EXPECT_EQ(stats.classes[2].allocations, 4 * 16 * 1024);
+  EXPECT_COUNTED(stats, classes[2].allocations, 4 * 16 * 1024);
   EXPECT_EQ(stats.total.live_blocks, 0);
 }
 

@@ -64,7 +64,7 @@ static void expect_heap_matches(const model *m) {
   wh_stats stats = stats_now();
   EXPECT_EQ(stats.total.live_blocks, blocks);
   EXPECT_EQ(stats.total.committed_bytes, committed);
-  EXPECT_EQ(stats.total.allocations, m->served);
+  EXPECT_COUNTED(stats, total.allocations, m->served);
 }
 
 static __global__ void free_slots(model *m) { free(m->slots[thread_number()].block); }

@@ -78,7 +78,7 @@ SCENARIO(a_reset_between_launches_keeps_a_leak_constant) {
   for (unsigned launch = 0; launch < 1000; launch++) {
     for (unsigned i = 0; i < 32; i++) blocks[i] = NULL;
     EXPECT_EQ(allocate_all(blocks, 4 * KIB, 32), 0);
-    if (launch % 333 == 0) EXPECT_EQ(stats_now().total.peak_bytes, 128 * KIB);
+    if (launch % 333 == 0) EXPECT_COUNTED(stats_now(), total.peak_bytes, 128 * KIB);
     EXPECT_EQ(wh_heap_reset(), WH_OK);
   }
 }

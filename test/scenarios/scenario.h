@@ -30,6 +30,9 @@ void expect_between(const char *file, int line, const char *what, uint64_t value
 #define EXPECT_EQ(value, expected) EXPECT_BETWEEN(value, expected, expected)
 #define EXPECT(condition) EXPECT_EQ(!!(condition), 1)
 
+/* For the figures that only a counting heap has. The tests run both ways, since counting leaves the fast paths. */
+#define EXPECT_COUNTED(stats, field, expected) ((stats).counted ? EXPECT_EQ((stats).field, expected) : (void)0)
+
 /* Takes what warpheap has printed since the last call. A scenario that leaves any untaken fails. */
 const char *take_messages(void);
 void expect_mentions(const char *file, int line, const char *text, const char *part, unsigned times);

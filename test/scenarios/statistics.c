@@ -11,14 +11,14 @@ SCENARIO(small_blocks_are_counted_by_class) {
   allocate_all(medium, 200, 50);
   free_every(tiny, 100, 4);
   wh_stats stats = stats_now();
-  EXPECT(stats.counted);
-  EXPECT_EQ(stats.classes[0].allocations, 100);
-  EXPECT_EQ(stats.classes[0].frees, 25);
+  EXPECT_EQ(stats.counted, !getenv("WARPHEAP_OPTIONS"));
+  EXPECT_COUNTED(stats, classes[0].allocations, 100);
+  EXPECT_COUNTED(stats, classes[0].frees, 25);
   EXPECT_EQ(stats.classes[0].live_blocks, 75);
   EXPECT_EQ(stats.classes[0].live_bytes, 75 * 16);
-  EXPECT_EQ(stats.classes[0].peak_bytes, 100 * 16);
+  EXPECT_COUNTED(stats, classes[0].peak_bytes, 100 * 16);
   EXPECT_EQ(stats.classes[4].committed_bytes, 50 * 208);
-  EXPECT_EQ(stats.total.peak_bytes, 100 * 16 + 50 * 208);
+  EXPECT_COUNTED(stats, total.peak_bytes, 100 * 16 + 50 * 208);
   EXPECT_EQ((stats.classes[0].mapped_bytes + stats.classes[4].mapped_bytes) % PAGE, 0);
   expect_parts_add_up(&stats.total);
 
@@ -27,7 +27,7 @@ SCENARIO(small_blocks_are_counted_by_class) {
   wh_stats after = stats_now();
   EXPECT_EQ(after.small.fragmented_bytes, 0);
   EXPECT_EQ(after.small.cached_bytes, stats.small.mapped_bytes);
-  EXPECT_EQ(after.small.peak_bytes, stats.total.peak_bytes);
+  EXPECT_COUNTED(after, small.peak_bytes, stats.total.peak_bytes);
 }
 
 static __global__ void free_and_take(void **block, size_t size) {
@@ -49,14 +49,14 @@ SCENARIO(a_span_adds_and_takes_off_its_own_slack) {
     EXPECT_EQ(stats.large.live_bytes, 20001 + size);
     EXPECT_EQ(stats.large.committed_bytes, 20016 + committed);
     EXPECT_EQ(stats.large.fragmented_bytes, kept + (size + PAGE - 1) / PAGE * PAGE - committed);
-    EXPECT_EQ(stats.large.allocations, 2 + round);
+    EXPECT_COUNTED(stats, large.allocations, 2 + round);
     expect_parts_add_up(&stats.large);
     EXPECT_EQ(wh_heap_check(), WH_OK);
   }
   WH_LAUNCH(free_and_take, 1, 1, block, (size_t)0);
   wh_stats stats = stats_now();
   EXPECT_EQ(stats.large.fragmented_bytes, kept);
-  EXPECT_EQ(stats.large.peak_bytes, 20001 + 7 * PAGE - 5);
+  EXPECT_COUNTED(stats, large.peak_bytes, 20001 + 7 * PAGE - 5);
   EXPECT_BETWEEN(stats.large.cached_bytes, 6 * PAGE, 2 * MIB);
 }
 
