@@ -40,7 +40,8 @@ WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
     char *target = wh_the_heap.blocks + wh_shuffle64(lanes, wh_offset_of(to), lane);
     uint64_t source_offset = wh_shuffle64(lanes, wh_offset_of(from), lane);
     const char *source = source_offset < wh_the_heap.block_bytes ? wh_the_heap.blocks + source_offset : NULL;
-    copy_granules((granule *)target, (const granule *)source, wh_rank(lanes), wh_shuffle64(lanes, granules, lane), wh_count_lanes(lanes));
+    copy_granules((granule *)target, (const granule *)source, wh_rank(lanes), wh_shuffle64(lanes, granules, lane),
+                  wh_count_lanes(lanes));
   }
   wh_sync(lanes);
 }

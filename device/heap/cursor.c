@@ -67,7 +67,8 @@ WH_INLINE outlook look_around(wh_lanes lanes, uint32_t column, uint32_t row, boo
     }
   }
   counts = wh_sum(lanes, counts);
-  outlook seen = {counts % EMPTY_BEHIND, counts % TAKEN_AHEAD / EMPTY_BEHIND, counts / TAKEN_AHEAD, wh_least(lanes, first_roomy)};
+  outlook seen = {counts % EMPTY_BEHIND, counts % TAKEN_AHEAD / EMPTY_BEHIND, counts / TAKEN_AHEAD,
+                  wh_least(lanes, first_roomy)};
   return seen;
 }
 

@@ -13,7 +13,8 @@ WH_INLINE uint32_t wh_index_in_word(uint32_t granule) { return granule - wh_word
 /* The bits to keep of a word, when `granules` from `index` on are wiped. In halves, since registers have 32 bits. */
 WH_INLINE uint64_t wh_marks_outside(uint32_t index, uint32_t granules) {
   bool overhangs = index + granules > WH_WORD_GRANULES;
-  return wh_join(overhangs ? ~0U << (WH_STARTS_SHIFT - 32) : ~0U, ~((overhangs ? 0 : 1U << (index + granules)) - (1U << index)));
+  return wh_join(overhangs ? ~0U << (WH_STARTS_SHIFT - 32) : ~0U,
+                 ~((overhangs ? 0 : 1U << (index + granules)) - (1U << index)));
 }
 
 WH_INLINE uint64_t wh_marks_of(uint32_t index, uint32_t granules) {
@@ -32,7 +33,8 @@ WH_INLINE void wh_mark_block(uint32_t page, uint32_t start, uint32_t granules) {
 
 /* Collective. wh_mark_block with about half the atomics, for a block in a row of equal ones that reaches `behind`
  * granules back from its start and `ahead` granules on. Only the first block in each word wipes, for all. */
-WH_INLINE void wh_mark_in_row(wh_lanes lanes, uint32_t page, uint32_t start, uint32_t granules, uint32_t behind, uint32_t ahead) {
+WH_INLINE void wh_mark_in_row(wh_lanes lanes, uint32_t page, uint32_t start, uint32_t granules, uint32_t behind,
+                              uint32_t ahead) {
   uint64_t *word = wh_marks_at(page, start);
   uint32_t index = wh_index_in_word(start);
   uint64_t marks = wh_marks_of(index, granules);

@@ -25,7 +25,8 @@ WH_INLINE uint32_t leave(const visit *v, uint32_t outcome) {
 /* Whether the lanes may use a page that they hold or could bump. Adopts it if need be. */
 WH_INLINE bool is_usable(const visit *v, wh_request request, wh_effort effort) {
   bool welcome = effort == WH_THOROUGH || !wh_shuts_out(v->state, wh_granules(request));
-  if (!wh_any(v->lanes, request && welcome && wh_granules(request) + wh_used(v->state) <= WH_PAGE_GRANULES)) return false;
+  if (!wh_any(v->lanes, request && welcome && wh_granules(request) + wh_used(v->state) <= WH_PAGE_GRANULES))
+    return false;
   if (v->state & WH_OWNED) return true;
   bool adopted = wh_leads(v->lanes) && wh_page_adopt(v->number);
   wh_sync(v->lanes);

@@ -8,7 +8,9 @@ enum { WH_MEDIUM_GRANULES = WH_PAGE_GRANULES / 4, WH_BIG_GRANULES = WH_PAGE_GRAN
 
 /* One lane's wish. It is a plain word so that it travels in a register: zero when the lane wants nothing. */
 typedef uint32_t wh_request;
-WH_INLINE wh_request wh_make_request(uint32_t granules, uint32_t alignment) { return (alignment - 1) << 16 | (granules & 0xffff); }
+WH_INLINE wh_request wh_make_request(uint32_t granules, uint32_t alignment) {
+  return (alignment - 1) << 16 | (granules & 0xffff);
+}
 WH_INLINE uint32_t wh_granules(wh_request request) { return request & 0xffff; }
 WH_INLINE uint32_t wh_most_padding(wh_request request) { return request >> 16; }
 WH_INLINE uint32_t wh_padding(wh_request request, uint32_t start) { return (0U - start) & wh_most_padding(request); }

@@ -36,7 +36,8 @@ WH_FUNCTION void wh_room_grew(uint32_t first_page, uint32_t last_page);
 
 /* After a block from a page's top is marked. */
 WH_INLINE void wh_return_padding(uint32_t page, wh_request request) {
-  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request)) & WH_WATCHED) wh_room_grew(page, page);
+  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request)) & WH_WATCHED)
+    wh_room_grew(page, page);
 }
 
 /* Makes a block of the padded granules that the caller took from a page's top, and returns where it starts. */

@@ -43,7 +43,8 @@ WH_INLINE uint32_t next_page(wh_lanes lanes, bool review) {
   uint32_t last = (uint32_t)cursor + WH_PAGE_GRANULES;
   bool sweeps = wh_cursor_sweeps(last);
   if (review || (!sweeps && wh_review_is_due((uint32_t)cursor, last))) wh_cursor_review(lanes, home, cursor);
-  return wh_page_in_column(wh_column(home, cursor), sweeps ? wh_wrap(wh_ticket(cursor), wh_ring(last)) : (last - 1) / WH_PAGE_GRANULES);
+  return wh_page_in_column(wh_column(home, cursor),
+                           sweeps ? wh_wrap(wh_ticket(cursor), wh_ring(last)) : (last - 1) / WH_PAGE_GRANULES);
 }
 
 /* Collective. Visits `page`, and then others until all lanes are served. The footprint ends near page `end`. */
@@ -66,7 +67,8 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from(wh_lanes lanes, uint32_t page, uint32_
     largest = wh_greatest(lanes, wh_granules(request));
     if (!largest) return block;
     /* A medium block chooses the page, and the rest fill it up. */
-    uint32_t need = largest > WH_MEDIUM_GRANULES ? largest : wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
+    uint32_t need =
+        largest > WH_MEDIUM_GRANULES ? largest : wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
     if (!wh_any(lanes, start != WH_NO_ROOM) && !wh_may_fit(wh_load_together(lanes, wh_room_root()), largest)) break;
     uint32_t next = sample_pages(lanes, end, &seed, need);
     fruitless += !wh_any(lanes, start < WH_NO_ROOM);
@@ -92,7 +94,8 @@ WH_PRIVATE WH_OUT_OF_LINE void *resume_in_page(wh_detour detour, wh_request requ
 }
 
 /* Collective. The batch has the rows from `row` on, in a ring of `rows`. Each group of its lanes starts at one. */
-WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, uint32_t rows, uint32_t tickets, wh_request request) {
+WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, uint32_t rows, uint32_t tickets,
+                               wh_request request) {
   uint32_t end = wh_page_in_column(0, wh_lesser(wh_greater(row + tickets, WH_FIRST_REVIEW_ROW), rows));
   if (tickets > 1) {
     /* Equal numbers of lanes, since a sweep's time depends on that. */
@@ -112,11 +115,14 @@ WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, ui
     /* It has just run off its column. Start again with the oldest pages; a review will set its ticket. */
     uint32_t ticket = wh_rough_quotient(first + batch.advance - wh_the_heap.bump_end, batch.advance) * tickets;
     void *block = take_from_rows(lanes, column, ticket, wh_the_heap.rows, tickets, request);
-    if ((ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW) wh_cursor_review(lanes, home, wh_with_ticket(cursor + batch.advance, ticket + tickets));
+    if ((ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW)
+      wh_cursor_review(lanes, home, wh_with_ticket(cursor + batch.advance, ticket + tickets));
     return block;
   }
   if (wh_review_is_due(first, first + batch.advance)) wh_cursor_review(lanes, home, cursor + batch.advance);
-  if (batch.awkward) return take_from_rows(lanes, column, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, tickets, request);
+  if (batch.awkward)
+    return take_from_rows(lanes, column, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, tickets,
+                          request);
   void *block = NULL;
   wh_detour detour;
   return wh_small_bump(lanes, batch, column, first, request, &block, &detour) ? block : resume_in_page(detour, request);

@@ -54,7 +54,8 @@ WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, wh_request request) {
   if (batch.uniform & (batch.total != size) & (size <= 32 || !(size & (size - 1)))) {
     wh_stretch_batch(&batch, 32);
   } else if (batch.uniform) {
-    wh_stretch_batch(&batch, wh_lesser(wh_greater(size, batch.total == size ? WH_MEDIUM_GRANULES : 0), WH_BIG_GRANULES));
+    wh_stretch_batch(&batch,
+                     wh_lesser(wh_greater(size, batch.total == size ? WH_MEDIUM_GRANULES : 0), WH_BIG_GRANULES));
   } else {
     wh_stretch_batch(&batch, WH_MEDIUM_GRANULES);
     batch.awkward = largest > WH_MEDIUM_GRANULES;
@@ -90,7 +91,8 @@ WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, uint32_t column, ui
   }
   uint32_t start = top + before + wh_padding(request, top + before);
   /* A lane knows its neighbours only if all are alike. */
-  wh_mark_in_row(sharers, page, start, wh_granules(request), batch.uniform ? before : 0, batch.uniform ? end - start : wh_granules(request));
+  wh_mark_in_row(sharers, page, start, wh_granules(request), batch.uniform ? before : 0,
+                 batch.uniform ? end - start : wh_granules(request));
   wh_return_padding(page, request);
   *block = wh_address(page, start);
   return true;
@@ -106,7 +108,8 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
   if (leader == wh_lane()) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
   uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
   uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
-  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) || wh_review_is_due(first, first + batch.advance) || batch.awkward)) {
+  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) || wh_review_is_due(first, first + batch.advance) ||
+                batch.awkward)) {
     wh_detour at_cursor = {lanes, WH_NOWHERE, home, cursor};
     *detour = at_cursor;
     return false;
@@ -122,7 +125,8 @@ WH_INLINE uint32_t wh_small_give(wh_lanes lanes, uint64_t offset, uint32_t *news
   wh_fence();
   uint32_t page = wh_page_of(offset);
   uint32_t start = 1U << wh_index_in_word(wh_granule_of(offset));
-  uint64_t marks = wh_fetch_and(wh_marks_at(page, wh_granule_of(offset)), wh_join(~(start << (WH_STARTS_SHIFT - 32)), ~0U));
+  uint64_t marks =
+      wh_fetch_and(wh_marks_at(page, wh_granule_of(offset)), wh_join(~(start << (WH_STARTS_SHIFT - 32)), ~0U));
   uint32_t leader = wh_last_lane(lanes);
   bool with_leader = page == wh_shuffle(lanes, page, leader);
   uint32_t granules = wh_block_granules(marks, start);

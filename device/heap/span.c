@@ -33,7 +33,8 @@ WH_INLINE uint64_t advance_cursor(wh_lanes lanes, uint32_t count, uint64_t per_p
   uint64_t *cursor = &wh_the_heap.control->span_cursor.value;
   if (!(lanes & (lanes - 1)) || wh_any(lanes, count > LARGEST_SUMMED)) return wh_fetch_add(cursor, count * per_page);
   uint32_t before = wh_sum_below(lanes, count);
-  return wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(cursor, (before + count) * per_page) : 0) + before * per_page;
+  return wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(cursor, (before + count) * per_page) : 0) +
+         before * per_page;
 }
 
 /* Collective. Takes pages off the live count, and returns the cursor for restart_if_idle. */
@@ -59,7 +60,8 @@ WH_INLINE uint32_t claim(wh_lanes lanes, uint32_t first, uint32_t count) {
 /* The cursor goes round this many pages, so that spans stay near the top: twice the live ones, or less when that would
  * crowd the small blocks. It changes in steps, since each change makes the cursor jump. */
 WH_INLINE uint32_t stretch_for(uint32_t live) {
-  uint32_t stretch = wh_greater(wh_lesser(2 * live, wh_the_heap.page_count / 8 * 5), live + live / 8) | (LEAST_STRETCH - 1);
+  uint32_t stretch =
+      wh_greater(wh_lesser(2 * live, wh_the_heap.page_count / 8 * 5), live + live / 8) | (LEAST_STRETCH - 1);
   return stretch | ((1U << wh_highest_bit(stretch)) / 8 - 1);
 }
 
@@ -75,7 +77,8 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t fir
   bool waits = first == WH_NOWHERE;
   WH_NO_UNROLL
   for (uint32_t round = 0; round < MOST_LOST_CLAIMS && wh_any(lanes, waits); round++) {
-    uint32_t from = wh_the_heap.page_count - wh_scatter((wh_spread() * 64 + wh_lane()) * MOST_LOST_CLAIMS + round, wh_the_heap.page_count - floor);
+    uint32_t from = wh_the_heap.page_count - wh_scatter((wh_spread() * 64 + wh_lane()) * MOST_LOST_CLAIMS + round,
+                                                        wh_the_heap.page_count - floor);
     if (!wh_may_fit(wh_load_together(lanes, &wh_the_heap.control->span_room.value), padded)) from = 0;
     uint32_t found = WH_NOWHERE;
     WH_NO_UNROLL
@@ -121,7 +124,8 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
     if (first >= pages) first = WH_NOWHERE;
   }
   if (wh_any(lanes, first != WH_NOWHERE)) first = claim(lanes, first, count);
-  if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE))) first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
+  if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE)))
+    first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
   wh_exchange(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);

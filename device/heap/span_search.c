@@ -58,7 +58,8 @@ WH_INLINE uint32_t scan_groups(run_scan *s, uint32_t groups, bool watch) {
 
   /* A run comes down from the last group that is not wholly available, through those that are. */
   wh_lanes broken = wh_ballot(s->lanes, taken != 0) & wh_lanes_below();
-  uint32_t from = wh_shuffle(s->lanes, at_bottom - (rank + 1) * WH_GROUP_PAGES, wh_last_lane(broken ? broken : s->lanes));
+  uint32_t from =
+      wh_shuffle(s->lanes, at_bottom - (rank + 1) * WH_GROUP_PAGES, wh_last_lane(broken ? broken : s->lanes));
   uint32_t above = (broken ? from : s->carried) + rank * WH_GROUP_PAGES;
   s->carried = wh_from_leader(s->lanes, taken ? at_bottom : above + WH_GROUP_PAGES);
 
@@ -73,7 +74,8 @@ WH_INLINE uint32_t scan_groups(run_scan *s, uint32_t groups, bool watch) {
     uint32_t below = taken & ((1U << wh_highest_bit(inner)) - 1);
     length = wh_highest_bit(inner) + s->count - (below ? wh_highest_bit(below) + 1 : 0);
   }
-  uint32_t tightest = wh_least(s->lanes, first == WH_NOWHERE ? WH_NOWHERE : wh_lesser(length - s->count, 0xffff) << 8 | wh_lane());
+  uint32_t tightest =
+      wh_least(s->lanes, first == WH_NOWHERE ? WH_NOWHERE : wh_lesser(length - s->count, 0xffff) << 8 | wh_lane());
   return tightest == WH_NOWHERE ? WH_NOWHERE : wh_shuffle(s->lanes, first, tightest);
 }
 

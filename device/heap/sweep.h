@@ -62,9 +62,11 @@ WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_page *page, wh_request re
      * atomic too is what guarantees that a block gone from the state is gone from here. */
     uint64_t marks[WH_WORDS_IN_FLIGHT];
     WH_UNROLL
-    for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++) marks[n] = word + n < end ? wh_fetch_or(&page->marks[word + n], 0) : 0;
+    for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++)
+      marks[n] = word + n < end ? wh_fetch_or(&page->marks[word + n], 0) : 0;
     WH_UNROLL
-    for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++) wh_read_word(&found, request, marks[n], (word + n) * WH_WORD_GRANULES, inner);
+    for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++)
+      wh_read_word(&found, request, marks[n], (word + n) * WH_WORD_GRANULES, inner);
   }
 
   bool has_blocks = found.reach != WH_NOWHERE;

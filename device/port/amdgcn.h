@@ -32,7 +32,8 @@ WH_INLINE wh_lanes wh_active_lanes(void) { return wh_ballot(~(wh_lanes)0, true);
 
 WH_INLINE uint32_t wh_spread(void) {
   uint32_t block = __builtin_amdgcn_workgroup_id_x() + __builtin_amdgcn_workgroup_id_y() * 37;
-  uint32_t thread = __builtin_amdgcn_workitem_id_x() + __builtin_amdgcn_workitem_id_y() * __builtin_amdgcn_workgroup_size_x();
+  uint32_t thread =
+      __builtin_amdgcn_workitem_id_x() + __builtin_amdgcn_workitem_id_y() * __builtin_amdgcn_workgroup_size_x();
   return block + thread / 32 * 5;
 }
 

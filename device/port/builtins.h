@@ -25,7 +25,9 @@ WH_INLINE uint64_t wh_fetch_add(uint64_t *word, uint64_t value) {
 WH_INLINE uint64_t wh_fetch_add_acquire(uint64_t *word, uint64_t value) {
   return WH_ATOMIC(fetch_add, word, value, __ATOMIC_ACQUIRE);
 }
-WH_INLINE uint64_t wh_exchange(uint64_t *word, uint64_t value) { return WH_ATOMIC(exchange, word, value, __ATOMIC_RELAXED); }
+WH_INLINE uint64_t wh_exchange(uint64_t *word, uint64_t value) {
+  return WH_ATOMIC(exchange, word, value, __ATOMIC_RELAXED);
+}
 WH_INLINE uint64_t wh_fetch_and(uint64_t *word, uint64_t value) {
   return WH_ATOMIC(fetch_and, word, value, __ATOMIC_RELAXED);
 }

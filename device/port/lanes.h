@@ -20,7 +20,9 @@ WH_INLINE uint64_t wh_shuffle64(wh_lanes lanes, uint64_t value, uint32_t from) {
   uint32_t low = wh_shuffle(lanes, (uint32_t)value, from);
   return wh_join(wh_shuffle(lanes, wh_high_half(value), from), low);
 }
-WH_INLINE uint64_t wh_from_leader64(wh_lanes lanes, uint64_t value) { return wh_shuffle64(lanes, value, wh_last_lane(lanes)); }
+WH_INLINE uint64_t wh_from_leader64(wh_lanes lanes, uint64_t value) {
+  return wh_shuffle64(lanes, value, wh_last_lane(lanes));
+}
 
 /* Each lane may load a word at a different moment. This gives all of them one value, and what it acquired. */
 WH_INLINE uint64_t wh_load_together(wh_lanes lanes, const uint64_t *word) {
@@ -43,7 +45,9 @@ WH_INLINE uint32_t wh_sum_below(wh_lanes lanes, uint32_t value) {
 
 #ifndef WH_PORT_REDUCE
 /* The sum must be under 2^24. */
-WH_INLINE uint32_t wh_sum(wh_lanes lanes, uint32_t value) { return wh_from_leader(lanes, wh_sum_below(lanes, value) + value); }
+WH_INLINE uint32_t wh_sum(wh_lanes lanes, uint32_t value) {
+  return wh_from_leader(lanes, wh_sum_below(lanes, value) + value);
+}
 
 WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) {
   uint32_t best = wh_from_leader(lanes, value);

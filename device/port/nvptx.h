@@ -92,15 +92,15 @@ WH_INLINE wh_lanes wh_match(wh_lanes lanes, uint32_t value) {
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define WH_PORT_REDUCE
-#define WH_REDUX(operation)                                                                                \
+#define WH_REDUX(operation)                                                                        \
   __asm__ volatile("redux.sync." operation " %0, %1, %2;" : "=r"(value) : "r"(value), "r"(lanes)); \
   return value
 WH_INLINE uint32_t wh_sum(wh_lanes lanes, uint32_t value) { WH_REDUX("add.u32"); }
 WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) { WH_REDUX("max.u32"); }
 #endif
 
-#define WH_LOAD(order)                                                                           \
-  uint64_t value;                                                                                \
+#define WH_LOAD(order)                                                                            \
+  uint64_t value;                                                                                 \
   __asm__ volatile("ld." order ".gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory"); \
   return value
 WH_INLINE uint64_t wh_load(const uint64_t *word) { WH_LOAD("relaxed"); }
@@ -110,9 +110,12 @@ WH_INLINE void wh_store(uint64_t *word, uint64_t value) {
   __asm__ volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 }
 
-#define WH_ATOM(order, operation)                                                                                    \
-  uint64_t old;                                                                                                      \
-  __asm__ volatile("atom." order ".gpu.global." operation " %0, [%1], %2;" : "=l"(old) : "l"(word), "l"(value) : "memory"); \
+#define WH_ATOM(order, operation)                                          \
+  uint64_t old;                                                            \
+  __asm__ volatile("atom." order ".gpu.global." operation " %0, [%1], %2;" \
+                   : "=l"(old)                                             \
+                   : "l"(word), "l"(value)                                 \
+                   : "memory");                                            \
   return old
 WH_INLINE uint64_t wh_fetch_add(uint64_t *word, uint64_t value) { WH_ATOM("relaxed", "add.u64"); }
 WH_INLINE uint64_t wh_fetch_add_acquire(uint64_t *word, uint64_t value) { WH_ATOM("acquire", "add.u64"); }

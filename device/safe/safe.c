@@ -19,7 +19,8 @@ WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const ch
   return wh_safe_malloc(size, alignment < WH_GRANULE ? (size_t)WH_GRANULE : alignment, label);
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size,
+                                                  const char *label) {
   void *block = wh_small_resume(detour, request);
   if (!block) wh_record_refusal(size, label);
   return block;
@@ -59,7 +60,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, const char *label) 
   }
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news,
+                                               const char *label) {
   uint64_t offset = wh_offset_of(block);
   uint64_t bytes = (uint64_t)granules * WH_GRANULE;
   if (news & WH_WATCHED) wh_room_grew(wh_page_of(offset), wh_page_of(offset));

@@ -22,11 +22,13 @@ WH_INLINE wh_request wh_request_for(uint32_t size, uint32_t alignment) {
 
 /* `alignment` is a power of two, from WH_GRANULE up. */
 WH_INLINE void *wh_safe_malloc(size_t size, size_t alignment, const char *label) {
-  if (WH_RARELY(size >= wh_the_heap.fast_size || alignment >= WH_PAGE)) return wh_malloc_general(size, alignment, label);
+  if (WH_RARELY(size >= wh_the_heap.fast_size || alignment >= WH_PAGE))
+    return wh_malloc_general(size, alignment, label);
   wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
   void *block;
   wh_detour detour;
-  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, (uint32_t)size, label) : block;
+  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, (uint32_t)size, label)
+                                                            : block;
 }
 
 WH_INLINE void wh_safe_free(void *block, const char *label) {

@@ -10,45 +10,56 @@
 #error "WH_LAUNCH does not know this processor's calling convention"
 #endif
 #define FLOAT_REGISTERS(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
-#define STACK_SLOTS(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) \
-  X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
+#define STACK_SLOTS(X)                                                                                            \
+  X(0)                                                                                                            \
+  X(1)                                                                                                            \
+  X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18) X(19) X(20) X(21) \
+      X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
 
 #define INTEGER_PARAMETER(n) uint64_t integer##n,
 #define FLOAT_PARAMETER(n) double real##n,
 #define STACK_PARAMETER(n) uint64_t slot##n,
-#define PARAMETERS INTEGER_REGISTERS(INTEGER_PARAMETER) FLOAT_REGISTERS(FLOAT_PARAMETER) STACK_SLOTS(STACK_PARAMETER) uint64_t last
+#define PARAMETERS \
+  INTEGER_REGISTERS(INTEGER_PARAMETER) FLOAT_REGISTERS(FLOAT_PARAMETER) STACK_SLOTS(STACK_PARAMETER) uint64_t last
+
+typedef struct launch {
+  wh_dim3 grid, block;
+  wh_emu_function *kernel;
+} launch;
 
 typedef struct call {
-  wh_dim3 grid, block;
   wh_emu_function *kernel;
   uint64_t integers[8], slots[32];
   double reals[8];
 } call;
 
-static _Thread_local call pending;
+/* A stack, since an argument of WH_LAUNCH may itself launch a kernel. */
+enum { DEEPEST = 16 };
+static _Thread_local launch pending[DEEPEST];
+static _Thread_local unsigned depth;
 
 static void replay(void *argument) {
   const call *c = argument;
 #define INTEGER_ARGUMENT(n) c->integers[n],
 #define FLOAT_ARGUMENT(n) c->reals[n],
 #define STACK_ARGUMENT(n) c->slots[n],
-  ((void (*)(PARAMETERS))c->kernel)(INTEGER_REGISTERS(INTEGER_ARGUMENT) FLOAT_REGISTERS(FLOAT_ARGUMENT) STACK_SLOTS(STACK_ARGUMENT) 0);
+  ((void (*)(PARAMETERS))c->kernel)(INTEGER_REGISTERS(INTEGER_ARGUMENT) FLOAT_REGISTERS(FLOAT_ARGUMENT)
+                                        STACK_SLOTS(STACK_ARGUMENT) 0);
 }
 
 /* Slots beyond the real arguments are the caller's own frame, which is read and never used. */
 __attribute__((no_sanitize_address)) static void capture(PARAMETERS) {
   (void)last;
-  call c = pending;
+  launch l = pending[--depth % DEEPEST];
+  call c = {.kernel = l.kernel};
 #define SAVE_INTEGER(n) c.integers[n] = integer##n;
 #define SAVE_FLOAT(n) c.reals[n] = real##n;
 #define SAVE_SLOT(n) c.slots[n] = slot##n;
-  INTEGER_REGISTERS(SAVE_INTEGER) FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT)
-  wh_emu_launch(c.grid, c.block, replay, &c);
+  INTEGER_REGISTERS(SAVE_INTEGER)
+  FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT) wh_emu_launch(l.grid, l.block, replay, &c);
 }
 
 wh_emu_function *wh_emu_launcher(wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel) {
-  pending.grid = grid;
-  pending.block = block;
-  pending.kernel = kernel;
+  pending[depth++ % DEEPEST] = (launch){grid, block, kernel};
   return (wh_emu_function *)capture;
 }

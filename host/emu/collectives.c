@@ -56,18 +56,26 @@ static uint64_t join(wh_emu_operation operation, uint64_t mask, uint64_t value, 
 
 void wh_emu_sync_lanes(uint64_t mask) { join(WH_EMU_SYNC, mask, 0, __builtin_return_address(0)); }
 
-uint64_t wh_emu_ballot(uint64_t mask, bool vote) { return join(WH_EMU_BALLOT, mask, vote, __builtin_return_address(0)); }
+uint64_t wh_emu_ballot(uint64_t mask, bool vote) {
+  return join(WH_EMU_BALLOT, mask, vote, __builtin_return_address(0));
+}
 
 uint64_t wh_emu_shuffle(uint64_t mask, uint64_t value, unsigned from) {
   wh_emu_running->from = from % wh_emu_running->thread.warp_size;
   return join(WH_EMU_SHUFFLE, mask, value, __builtin_return_address(0));
 }
 
-uint64_t wh_emu_match(uint64_t mask, uint64_t value) { return join(WH_EMU_MATCH, mask, value, __builtin_return_address(0)); }
+uint64_t wh_emu_match(uint64_t mask, uint64_t value) {
+  return join(WH_EMU_MATCH, mask, value, __builtin_return_address(0));
+}
 
-uint64_t wh_emu_sum(uint64_t mask, uint64_t value) { return join(WH_EMU_SUM, mask, value, __builtin_return_address(0)); }
+uint64_t wh_emu_sum(uint64_t mask, uint64_t value) {
+  return join(WH_EMU_SUM, mask, value, __builtin_return_address(0));
+}
 
-uint64_t wh_emu_greatest(uint64_t mask, uint64_t value) { return join(WH_EMU_GREATEST, mask, value, __builtin_return_address(0)); }
+uint64_t wh_emu_greatest(uint64_t mask, uint64_t value) {
+  return join(WH_EMU_GREATEST, mask, value, __builtin_return_address(0));
+}
 
 /* The scheduler decides when gathered lanes go on, and with whom. */
 uint64_t wh_emu_active_lanes(void) {

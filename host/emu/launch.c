@@ -34,7 +34,8 @@ wh_emu_status wh_emu_last_error(void) {
 static const char *why_not(wh_dim3 grid, wh_dim3 block) {
   if (wh_emu_running) return "a kernel cannot launch another";
   if (!grid.x || !grid.y || !grid.z || !block.x || !block.y || !block.z) return "the grid or the block is empty";
-  if (grid.x > INT32_MAX || grid.y > UINT16_MAX || grid.z > UINT16_MAX) return "a grid is at most 2^31-1 by 65,535 by 65,535";
+  if (grid.x > INT32_MAX || grid.y > UINT16_MAX || grid.z > UINT16_MAX)
+    return "a grid is at most 2^31-1 by 65,535 by 65,535";
   if ((double)block.x * block.y * block.z > WH_EMU_MAX_BLOCK) return "a block has at most 1,024 threads";
   return NULL;
 }

@@ -8,7 +8,14 @@
 
 enum { WH_EMU_MAX_LANES = 64, WH_EMU_MAX_BLOCK = 1024, WH_EMU_RESIDENT = 4096 };
 
-typedef enum wh_emu_operation { WH_EMU_SYNC, WH_EMU_BALLOT, WH_EMU_SHUFFLE, WH_EMU_MATCH, WH_EMU_SUM, WH_EMU_GREATEST } wh_emu_operation;
+typedef enum wh_emu_operation {
+  WH_EMU_SYNC,
+  WH_EMU_BALLOT,
+  WH_EMU_SHUFFLE,
+  WH_EMU_MATCH,
+  WH_EMU_SUM,
+  WH_EMU_GREATEST
+} wh_emu_operation;
 
 typedef struct wh_emu_lane {
   wh_emu_thread thread;
@@ -40,10 +47,12 @@ typedef struct wh_emu_block {
 extern _Thread_local wh_emu_lane *wh_emu_running;
 
 static inline uint64_t wh_emu_bit(const wh_emu_lane *lane) { return (uint64_t)1 << lane->thread.lane; }
-static inline wh_emu_lane *wh_emu_first(const wh_emu_warp *warp, uint64_t lanes) { return &warp->lanes[__builtin_ctzll(lanes)]; }
+static inline wh_emu_lane *wh_emu_first(const wh_emu_warp *warp, uint64_t lanes) {
+  return &warp->lanes[__builtin_ctzll(lanes)];
+}
 
 /* scheduler.c */
-void wh_emu_make_ready(wh_emu_warp *warp, uint64_t lanes);
+void wh_emu_make_ready(wh_emu_warp *warp, uint64_t ready);
 _Noreturn void wh_emu_fail(wh_emu_status status, const char *what);
 
 /* collectives.c. The running lane has ended, which may complete what others wait for. */

@@ -74,7 +74,8 @@ void wh_emu_sleep(unsigned nanoseconds) {
 static void describe(const wh_emu_lane *lane, uint64_t mask, const char *state) {
   const wh_emu_thread *t = &lane->thread;
   fprintf(stderr, "  block (%u,%u,%u), thread (%u,%u,%u), lanes 0x%" PRIx64 ": %s at %p\n", t->block_index.x,
-          t->block_index.y, t->block_index.z, t->thread_index.x, t->thread_index.y, t->thread_index.z, mask, state, lane->place);
+          t->block_index.y, t->block_index.z, t->thread_index.x, t->thread_index.y, t->thread_index.z, mask, state,
+          lane->place);
 }
 
 static void announce(wh_emu_status status, const char *what) {

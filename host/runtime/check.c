@@ -44,7 +44,8 @@ static uint32_t check_small_blocks(checker *c, uint32_t number, const wh_page *p
   }
   bool owned = (page->state & WH_OWNED) != 0;
   expect(c, owned || !live, "small blocks lie in unowned page", number, live, 0);
-  if (owned) expect_equal(c, "the group's word misses owned page", number, wh_snapshot_has_tenant(c->snapshot, number), 1);
+  if (owned)
+    expect_equal(c, "the group's word misses owned page", number, wh_snapshot_has_tenant(c->snapshot, number), 1);
   return largest;
 }
 
@@ -94,10 +95,11 @@ wh_status wh_snapshot_check(const wh_snapshot *snapshot) {
   checker c = {.snapshot = snapshot};
   if (!wh_snapshot_walk(snapshot, true, check_page, &c)) return WH_ERROR_DEVICE;
   expect_equal(&c, "a span reaches past page", pages, c.span_pages_left, 0);
-  expect_equal(&c, "the count of span pages is wrong below page", pages, (uint32_t)control->span_cursor.value, c.span_pages);
+  expect_equal(&c, "the count of span pages is wrong below page", pages, (uint32_t)control->span_cursor.value,
+               c.span_pages);
   expect_equal(&c, "a claim is still under way below page", pages, control->span_claims.value, 0);
-  expect(&c, wh_may_fit(control->span_room.value, c.longest_free_run), "the room index hides a free run below page", pages,
-         (uint32_t)control->span_room.value, c.longest_free_run + 1);
+  expect(&c, wh_may_fit(control->span_room.value, c.longest_free_run), "the room index hides a free run below page",
+         pages, (uint32_t)control->span_room.value, c.longest_free_run + 1);
 
   if (!c.failed && snapshot->arena->heap.counting) {
     wh_stats stats;

@@ -29,7 +29,7 @@ typedef struct wh_driver {
   bool (*free_bytes)(size_t *bytes);
   bool (*clear)(void *memory, size_t bytes);
   bool (*copy)(void *to, const void *from, size_t bytes); /* each may be the host's memory or the device's */
-  void *(*map_host)(void *memory, size_t bytes); /* returns the device's address for it */
+  void *(*map_host)(void *memory, size_t bytes);          /* returns the device's address for it */
   void (*unmap_host)(void *memory);
   bool (*publish)(const wh_heap *heap); /* to this module's device code */
 } wh_driver;

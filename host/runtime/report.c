@@ -33,24 +33,28 @@ static void report_refusal(const wh_arena *arena, int device, const wh_driver *d
   uint64_t refused = request;
   wh_stats stats;
   if (request > WH_LARGEST_HEAP) {
-    wh_say("out of memory on device %d: a request for %" PRIu64 " bytes%s returned NULL. The heap's limit is %s, and no "
+    wh_say("out of memory on device %d: a request for %" PRIu64
+           " bytes%s returned NULL. The heap's limit is %s, and no "
            "heap can be that large: check how the size was computed.",
            device, request, label, wh_bytes_text(arena->size).text);
     return;
   }
-  if (may_copy && read_usage(arena, driver, &stats, &refused)) {
+  if (may_copy && driver && read_usage(arena, driver, &stats, &refused)) {
     /* Without running totals, the pages that were ever in use are what is known of the peak. */
     snprintf(usage, sizeof usage, " Peak use was %s%s; %s is live now, and %s was refused in all.",
-             stats.counted ? "" : "about ", wh_bytes_text(stats.counted ? stats.total.peak_bytes : stats.total.mapped_bytes).text,
+             stats.counted ? "" : "about ",
+             wh_bytes_text(stats.counted ? stats.total.peak_bytes : stats.total.mapped_bytes).text,
              wh_bytes_text(stats.total.live_bytes).text, wh_bytes_text(refused).text);
   }
   uint64_t mebibytes = 1;
   uint64_t needed = arena->size + (refused > request ? refused : request);
   while (mebibytes << 20 < needed + needed / 4 && mebibytes << 20 < WH_LARGEST_HEAP) mebibytes *= 2;
-  wh_say("out of memory on device %d: a request for %" PRIu64 " bytes%s returned NULL. The heap's limit is %s.%s\n"
+  wh_say("out of memory on device %d: a request for %" PRIu64
+         " bytes%s returned NULL. The heap's limit is %s.%s\n"
          "  Raise it with WARPHEAP_OPTIONS=heap_size=%" PRIu64 "%s%s%s. Later NULLs are not reported.",
-         device, request, label, wh_bytes_text(arena->size).text, usage, mebibytes < 1024 ? mebibytes : mebibytes / 1024,
-         mebibytes < 1024 ? "M" : "G", driver ? ", or with " : "", driver ? driver->limit_call : "");
+         device, request, label, wh_bytes_text(arena->size).text, usage,
+         mebibytes < 1024 ? mebibytes : mebibytes / 1024, mebibytes < 1024 ? "M" : "G", driver ? ", or with " : "",
+         driver ? driver->limit_call : "");
 }
 
 static void report_bad_free(const char *kind, int device, uint64_t pointer, const char *label, const char *cause,
@@ -74,7 +78,8 @@ void wh_report_faults(wh_arena *arena, int device, const wh_driver *driver, bool
         report_bad_free("invalid free", device, fault->value, label, "is not the start of a block", "");
         break;
       case WH_FAULT_FOREIGN_FREE:
-        report_bad_free("invalid free", device, fault->value, label, "is not in the heap", driver ? driver->foreign_advice : "");
+        report_bad_free("invalid free", device, fault->value, label, "is not in the heap",
+                        driver ? driver->foreign_advice : "");
         break;
       case WH_FAULT_OUT_OF_MEMORY:
         report_refusal(arena, device, driver, may_copy, fault->value, label);

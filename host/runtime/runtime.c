@@ -176,9 +176,10 @@ static wh_status publish(const call *c) {
     if (done) {
       *published = c->device->generation;
     } else if (module == c->module) {
-      wh_say("cannot reach warpheap's code on device %d: %s. Were the program and warpheap both built for its "
-             "architecture?",
-             c->number, driver->last_error());
+      wh_say(
+          "cannot reach warpheap's code on device %d: %s. Were the program and warpheap both built for its "
+          "architecture?",
+          c->number, driver->last_error());
       status = WH_ERROR_DEVICE;
     }
   }
@@ -282,9 +283,10 @@ static wh_status resize(const call *c, size_t bytes) {
     wh_status status = inspect(c, &stats);
     if (status != WH_OK) return status;
     if (stats.total.live_blocks) {
-      wh_say("cannot resize the heap on device %d while %s in it is live. Set the size before the first allocation, or "
-             "call wh_heap_reset() first.",
-             c->number, wh_bytes_text(stats.total.live_bytes).text);
+      wh_say(
+          "cannot resize the heap on device %d while %s in it is live. Set the size before the first allocation, or "
+          "call wh_heap_reset() first.",
+          c->number, wh_bytes_text(stats.total.live_bytes).text);
       return WH_ERROR_IN_USE;
     }
     in_driver(c, destroy);

@@ -5,7 +5,7 @@
 #include "runtime/snapshot.h"
 #include "runtime/text.h"
 
-_Static_assert((int)WH_SIZE_CLASSES == (int)WH_SMALL_CLASSES, "the public classes are the device's");
+_Static_assert(WH_SIZE_CLASSES - WH_SMALL_CLASSES == 0, "the public classes are the device's");
 
 static void add_small_blocks(wh_stats *stats, const wh_page *page) {
   uint64_t granules[WH_SIZE_CLASSES] = {0};
@@ -20,7 +20,7 @@ static void add_small_blocks(wh_stats *stats, const wh_page *page) {
   if (!used && page->state & WH_OWNED && wh_top(page->state)) stats->small.cached_bytes += WH_PAGE;
   /* Shares are differences of a running total, so that they add up to the page exactly. */
   uint64_t through = 0;
-  for (int n = 0; n < WH_SIZE_CLASSES; n++) {
+  for (int n = 0; used && n < WH_SIZE_CLASSES; n++) {
     if (!granules[n]) continue;
     uint64_t share = (through + granules[n]) * WH_PAGE / used - through * WH_PAGE / used;
     through += granules[n];
@@ -82,7 +82,8 @@ static void finish_usage(wh_usage *usage, const wh_books *books) {
 bool wh_snapshot_stats(const wh_snapshot *snapshot, wh_stats *stats) {
   const wh_heap *heap = &snapshot->arena->heap;
   const wh_books *books = snapshot->control->books;
-  *stats = (wh_stats){.heap_bytes = snapshot->arena->size, .capacity_bytes = heap->block_bytes, .counted = heap->counting != 0};
+  *stats = (wh_stats){
+      .heap_bytes = snapshot->arena->size, .capacity_bytes = heap->block_bytes, .counted = heap->counting != 0};
   if (!wh_snapshot_walk(snapshot, false, add_page, stats) || !add_cached_spans(snapshot, &stats->large)) return false;
   for (int n = 0; n < WH_SIZE_CLASSES; n++) {
     finish_usage(&stats->classes[n], &books[n]);
@@ -108,8 +109,8 @@ static void print_usage(FILE *stream, const char *name, const wh_usage *usage) {
 __attribute__((visibility("default"))) void wh_print_stats(const wh_stats *stats, FILE *stream) {
   fprintf(stream, "heap of %s, %s of it for blocks\n", wh_bytes_text(stats->heap_bytes).text,
           wh_bytes_text(stats->capacity_bytes).text);
-  fprintf(stream, "%-12s %11s %11s %9s %10s %10s %10s %10s %10s %10s\n", "size", "allocations", "frees", "blocks", "live",
-          "peak", "committed", "fragmented", "cached", "mapped");
+  fprintf(stream, "%-12s %11s %11s %9s %10s %10s %10s %10s %10s %10s\n", "size", "allocations", "frees", "blocks",
+          "live", "peak", "committed", "fragmented", "cached", "mapped");
   for (int n = 0; n < WH_SIZE_CLASSES; n++) {
     char name[48];
     snprintf(name, sizeof name, "to %s", wh_bytes_text((uint64_t)WH_GRANULE << n).text);

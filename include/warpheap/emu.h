@@ -50,13 +50,16 @@ void wh_emu_launch_body_(dim3 grid, dim3 block, Body body) {
 typedef wh_dim3 dim3;
 
 /* In C an initialiser such as {8, 4} leaves the rest zero. */
-static inline wh_dim3 wh_emu_shape_(wh_dim3 shape) { return (wh_dim3){shape.x, shape.y ? shape.y : 1, shape.z ? shape.z : 1}; }
+static inline wh_dim3 wh_emu_shape_(wh_dim3 shape) {
+  return (wh_dim3){shape.x, shape.y ? shape.y : 1, shape.z ? shape.z : 1};
+}
 static inline wh_dim3 wh_emu_line_(unsigned length) { return (wh_dim3){length, 1, 1}; }
 #define WH_EMU_DIM3_(size) _Generic((size), wh_dim3: wh_emu_shape_, default: wh_emu_line_)(size)
 
 /* The arguments may take up to 256 bytes. */
-#define WH_LAUNCH(kernel, grid, block, ...) \
-  ((__typeof__(&*(kernel)))wh_emu_launcher(WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), (wh_emu_function *)(kernel)))(__VA_ARGS__)
+#define WH_LAUNCH(kernel, grid, block, ...)                                               \
+  ((__typeof__(1 ? (kernel) : 0))wh_emu_launcher(WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), \
+                                                 (wh_emu_function *)(kernel)))(__VA_ARGS__)
 #endif
 
 #define __syncthreads wh_emu_sync_block
@@ -71,15 +74,15 @@ static inline wh_dim3 wh_emu_line_(unsigned length) { return (wh_dim3){length, 1
 #define __all_sync(mask, vote) (wh_emu_ballot(mask, (vote) == 0) == 0)
 
 /* Any type of up to 8 bytes, bit for bit. */
-#define WH_EMU_SHUFFLE_(mask, value, from)                                        \
-  __extension__({                                                                 \
-    union {                                                                       \
-      uint64_t bits;                                                              \
-      __typeof__((value) + 0) typed;                                              \
-    } wh_word_ = {0};                                                             \
-    wh_word_.typed = (value);                                                     \
-    wh_word_.bits = wh_emu_shuffle(mask, wh_word_.bits, from);                    \
-    wh_word_.typed;                                                               \
+#define WH_EMU_SHUFFLE_(mask, value, from)                     \
+  __extension__({                                              \
+    union {                                                    \
+      uint64_t bits;                                           \
+      __typeof__((value) + 0) typed;                           \
+    } wh_word_ = {0};                                          \
+    wh_word_.typed = (value);                                  \
+    wh_word_.bits = wh_emu_shuffle(mask, wh_word_.bits, from); \
+    wh_word_.typed;                                            \
   })
 
 /* A source beyond the warp's ends gives a lane its own value. */
@@ -87,9 +90,12 @@ static inline unsigned wh_emu_lane_or_self_(unsigned lane) {
   return lane < wh_emu_self()->warp_size ? lane : wh_emu_self()->lane;
 }
 #define __shfl_sync(mask, value, lane) WH_EMU_SHUFFLE_(mask, value, (unsigned)(lane) % wh_emu_self()->warp_size)
-#define __shfl_up_sync(mask, value, delta) WH_EMU_SHUFFLE_(mask, value, wh_emu_lane_or_self_(wh_emu_self()->lane - (delta)))
-#define __shfl_down_sync(mask, value, delta) WH_EMU_SHUFFLE_(mask, value, wh_emu_lane_or_self_(wh_emu_self()->lane + (delta)))
-#define __shfl_xor_sync(mask, value, bits) WH_EMU_SHUFFLE_(mask, value, wh_emu_lane_or_self_(wh_emu_self()->lane ^ (bits)))
+#define __shfl_up_sync(mask, value, delta) \
+  WH_EMU_SHUFFLE_(mask, value, wh_emu_lane_or_self_(wh_emu_self()->lane - (delta)))
+#define __shfl_down_sync(mask, value, delta) \
+  WH_EMU_SHUFFLE_(mask, value, wh_emu_lane_or_self_(wh_emu_self()->lane + (delta)))
+#define __shfl_xor_sync(mask, value, bits) \
+  WH_EMU_SHUFFLE_(mask, value, wh_emu_lane_or_self_(wh_emu_self()->lane ^ (bits)))
 
 /* On integers. */
 #define WH_EMU_ATOMIC_(builtin, address, value) (wh_emu_yield(), __atomic_##builtin(address, value, __ATOMIC_RELAXED))

@@ -148,7 +148,8 @@ static Case with_live_blocks(const char *name, unsigned count) {
 // The sizes of the earlier generations drift up to those that are timed.
 static Case steady(const char *name, unsigned threads, Sizes sizes, size_t heap_bytes) {
   auto age = [=] {
-    for (unsigned n = 0; n < 12; n++) LAUNCH(replace_half, threads, blocks, Sizes{sizes.least, min(sizes.octaves, 1 + n)}, ~n * 977);
+    for (unsigned n = 0; n < 12; n++)
+      LAUNCH(replace_half, threads, blocks, Sizes{sizes.least, min(sizes.octaves, 1 + n)}, ~n * 977);
   };
   return {name, heap_bytes, age, [=](unsigned seed) { LAUNCH(replace_half, threads, blocks, sizes, seed + 1); }};
 }
@@ -198,8 +199,10 @@ int main(int argc, char **argv) {
   for (size_t mebibytes : {16, 4096}) {
     auto fill = [=] { LAUNCH(leak, kMany, Sizes{unsigned(mebibytes) * 4, 0}); };
     wh_stats stats;
-    run({mebibytes == 16 ? "statistics, 16 MiB heap" : "statistics, 4 GiB heap", mebibytes * kMiB, fill, [&](unsigned) { wh_heap_stats(&stats); }});
-    run({mebibytes == 16 ? "reset, 16 MiB heap" : "reset, 4 GiB heap", mebibytes * kMiB, fill, [](unsigned) { wh_heap_reset(); }});
+    run({mebibytes == 16 ? "statistics, 16 MiB heap" : "statistics, 4 GiB heap", mebibytes * kMiB, fill,
+         [&](unsigned) { wh_heap_stats(&stats); }});
+    run({mebibytes == 16 ? "reset, 16 MiB heap" : "reset, 4 GiB heap", mebibytes * kMiB, fill,
+         [](unsigned) { wh_heap_reset(); }});
   }
 #endif
 }

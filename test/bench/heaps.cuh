@@ -49,7 +49,9 @@ static __device__ void release(void *) {
 static void create(size_t bytes) { cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes); }
 static __device__ void *allocate(size_t size) { return malloc(size); }
 static __device__ void *allocate_array(size_t size) { return new char[size]; }
-static __device__ void *allocate_aligned(size_t size, unsigned alignment) { return __nv_aligned_device_malloc(size, alignment); }
+static __device__ void *allocate_aligned(size_t size, unsigned alignment) {
+  return __nv_aligned_device_malloc(size, alignment);
+}
 static __device__ void release(void *block) { free(block); }
 #endif
 

@@ -212,12 +212,15 @@ static void never_waiting() {
 
 int main(int argc, char **argv) {
 #define TEST(name) {#name, name}
-  const std::map<std::string, void (*)()> tests = {
-      TEST(by_chevrons),           TEST(by_launch_call),           TEST(by_cooperative_launch), TEST(by_configured_launch),
-      TEST(by_captured_graph),     TEST(inside_an_unseen_capture), TEST(by_many_threads),       TEST(by_static_constructor),
-      TEST(after_a_device_reset),  TEST(after_an_unseen_reset),    TEST(within_the_limit),      TEST(sized_by_options),
-      TEST(on_a_crowded_device),   TEST(on_the_second_device_only), TEST(with_new_and_delete),  TEST(crashing_on_null),
-      TEST(never_waiting)};
+  const std::map<std::string, void (*)()> tests = {TEST(by_chevrons),           TEST(by_launch_call),
+                                                   TEST(by_cooperative_launch), TEST(by_configured_launch),
+                                                   TEST(by_captured_graph),     TEST(inside_an_unseen_capture),
+                                                   TEST(by_many_threads),       TEST(by_static_constructor),
+                                                   TEST(after_a_device_reset),  TEST(after_an_unseen_reset),
+                                                   TEST(within_the_limit),      TEST(sized_by_options),
+                                                   TEST(on_a_crowded_device),   TEST(on_the_second_device_only),
+                                                   TEST(with_new_and_delete),   TEST(crashing_on_null),
+                                                   TEST(never_waiting)};
   EXPECT(argc == 2 && tests.count(argv[1]));
   tests.at(argv[1])();
   expect_first_launch_served();

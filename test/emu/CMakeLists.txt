@@ -19,6 +19,7 @@ endforeach()
 
 wh_emu_program(emulator emulator.c)
 wh_emu_program(lanes lanes.c)
+target_compile_definitions(emu_lanes PRIVATE WH_EMULATED)
 wh_emu_program(checker checker.c)
 wh_emu_program(options options.c ${WH_SOURCE_DIR}/host/runtime/options.c)
 wh_emu_program(cpp cpp.cpp)

@@ -55,6 +55,7 @@ static void the_division_by_27_is_exact(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(each_kind_of_damage_is_noticed), cmocka_unit_test(the_division_by_27_is_exact)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(each_kind_of_damage_is_noticed),
+                                     cmocka_unit_test(the_division_by_27_is_exact)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,8 @@ static void new_and_delete_are_ours_only_in_a_kernel(void ** /*state*/) {
   Objects *objects = on_host.data();
   WH_LAUNCH(create_objects, 1, 1, objects);
   assert_int_equal(live_blocks(), kObjectBlocks);
-  assert_int_equal(reinterpret_cast<uintptr_t>(objects->wide) % 512 + reinterpret_cast<uintptr_t>(objects->wides) % 512, 0);
+  assert_int_equal(reinterpret_cast<uintptr_t>(objects->wide) % 512 + reinterpret_cast<uintptr_t>(objects->wides) % 512,
+                   0);
   WH_LAUNCH(destroy_objects, 1, 1, objects);
   assert_int_equal(live_blocks(), 0);
   assert_int_equal(objects->deaths, 3);
@@ -38,6 +39,7 @@ static void arguments_are_evaluated_once_and_copied(void ** /*state*/) {
 }
 
 int main() {
-  const CMUnitTest tests[] = {cmocka_unit_test(new_and_delete_are_ours_only_in_a_kernel), cmocka_unit_test(arguments_are_evaluated_once_and_copied)};
+  const CMUnitTest tests[] = {cmocka_unit_test(new_and_delete_are_ours_only_in_a_kernel),
+                              cmocka_unit_test(arguments_are_evaluated_once_and_copied)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

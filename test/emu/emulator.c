@@ -111,7 +111,8 @@ typedef struct pair {
   float x, y;
 } pair;
 
-static __global__ void use_arguments(double *out, char a, float b, pair c, long d, int e, short f, long g, long h, double i) {
+static __global__ void use_arguments(double *out, char a, float b, pair c, long d, int e, short f, long g, long h,
+                                     double i) {
   unsigned block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
   unsigned thread = threadIdx.x + blockDim.x * threadIdx.y;
   out[block * 6 + thread] += (double)(a + d + e + f + g + h) + b + c.x + c.y + i;
@@ -125,6 +126,21 @@ static void every_thread_of_a_shaped_grid_gets_the_arguments(void **state) {
   pair c = {4, 8};
   WH_LAUNCH(use_arguments, grid, block, out, 1, 2, c, 16, 32, 64, 128, 256, 0.5);
   for (int n = 0; n < 24 * 6; n++) assert_true(out[n] == 511.5);
+}
+
+static __global__ void count_threads(unsigned *count, unsigned step) { atomicAdd(count, step); }
+
+static unsigned three_by_launching(void) {
+  unsigned count = 0;
+  WH_LAUNCH(count_threads, 1, 3, &count, 1);
+  return count;
+}
+
+static void an_argument_may_launch_a_kernel(void **state) {
+  (void)state;
+  unsigned count = 0;
+  WH_LAUNCH(count_threads, 2, 5, &count, three_by_launching());
+  assert_int_equal(count, 30);
 }
 
 static __global__ void wait_for_each_other(void) {
@@ -158,6 +174,7 @@ int main(void) {
       cmocka_unit_test(a_seed_replays_its_schedule),
       cmocka_unit_test(lanes_converge_when_calm_and_split_when_seeded),
       cmocka_unit_test(every_thread_of_a_shaped_grid_gets_the_arguments),
+      cmocka_unit_test(an_argument_may_launch_a_kernel),
       cmocka_unit_test(mistakes_end_the_launch),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

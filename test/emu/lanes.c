@@ -1,5 +1,4 @@
 /* The collectives that lanes.h builds from votes and shuffles, against the emulator's own, on random masks. */
-#define WH_EMULATED
 #define WH_EMU_VOTES_AND_SHUFFLES_ONLY
 #include "port/lanes.h"
 
@@ -26,7 +25,8 @@ static void built_collectives_agree_with_native_ones(void **state) {
   for (uint32_t seed = 0; seed < 400; seed++) {
     unsigned width = seed / 2 % 2 ? 64 : 32;
     uint64_t lanes = seed < 4 ? UINT64_MAX : wh_join(mix(seed), mix(~seed));
-    for (uint32_t thinning = 0; thinning < seed % 5 && seed >= 4; thinning++) lanes &= wh_join(mix(seed * 7 + thinning), mix(seed * 9 + thinning));
+    for (uint32_t thinning = 0; thinning < seed % 5 && seed >= 4; thinning++)
+      lanes &= wh_join(mix(seed * 7 + thinning), mix(seed * 9 + thinning));
     wh_emu_set_lanes(width);
     WH_LAUNCH(compare, 1, width, lanes & UINT64_MAX >> (64 - width), seed, &wrong);
   }

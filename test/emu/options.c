@@ -19,7 +19,9 @@ static void sizes_are_read_as_people_type_them(void **state) {
       {"::count=1,heap_size=6M:", 6},
       {"heap_size=7340032 count=no", 7},
       {"heap_size=1M:heap_size=8M", 8},
-      {"\xef\xbb\xbf" "heap_size=9M", 9},
+      {"\xef\xbb\xbf"
+       "heap_size=9M",
+       9},
       {"heap_size=0", 0},
   };
   for (size_t n = 0; n < sizeof cases / sizeof *cases; n++) {
@@ -54,6 +56,7 @@ static void a_mistake_is_named(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_are_read_as_people_type_them), cmocka_unit_test(a_mistake_is_named)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_are_read_as_people_type_them),
+                                     cmocka_unit_test(a_mistake_is_named)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

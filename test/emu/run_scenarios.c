@@ -19,10 +19,10 @@ static void run_with_seeds(void (*scenario)(void)) {
   }
 }
 
-#define X(name)                           \
+#define X(name)                          \
   static void run_##name(void **state) { \
-    (void)state;                          \
-    run_with_seeds(name);                 \
+    (void)state;                         \
+    run_with_seeds(name);                \
   }
 #include "scenario_list.h"
 #undef X

@@ -24,7 +24,8 @@ SCENARIO(a_size_of_zero_gets_a_block_of_its_own) {
 
 static __global__ void ask_for_too_much(void **blocks) {
   const size_t half = (size_t)1 << 63;
-  const size_t sizes[] = {half, half - 1, half + 16, SIZE_MAX, SIZE_MAX - 15, SIZE_MAX - PAGE, 64 * GIB + 16, (size_t)1 << 46};
+  const size_t sizes[] = {half,          half - 1,        half + 16,     SIZE_MAX,
+                          SIZE_MAX - 15, SIZE_MAX - PAGE, 64 * GIB + 16, (size_t)1 << 46};
   size_t size = sizes[thread_number() % 8];
   switch (thread_number() / 8) {
     case 0:

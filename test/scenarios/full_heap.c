@@ -14,7 +14,8 @@ SCENARIO(the_first_null_names_a_size_that_works) {
   use_heap_of(8 * MIB);
   EXPECT(allocate_all(SHARED(void *, COUNT), 4 * KIB, COUNT) > 0);
   const char *said = take_messages();
-  EXPECT_MENTIONS(said, "a request for 4096 bytes in \"malloc\" returned NULL. The heap's limit is 8 MiB. Peak use was", 1);
+  EXPECT_MENTIONS(said, "a request for 4096 bytes in \"malloc\" returned NULL. The heap's limit is 8 MiB. Peak use was",
+                  1);
   EXPECT_MENTIONS(said, "7.8 MiB; 7.8 MiB is live now", 1);
   EXPECT_MENTIONS(said, "WARPHEAP_OPTIONS=heap_size=16M", 1);
   use_heap_of(16 * MIB);

@@ -20,7 +20,8 @@ SCENARIO(odd_and_even_lanes_ask_for_different_sizes) {
 }
 
 SCENARIO(any_subset_of_lanes_allocates) {
-  static const uint64_t masks[] = {1 << 7, 0xaaaaaaaaaaaaaaaa, 0x8000000080000000, 0xfffffffefffffffe, 0x0123456789abcdef};
+  static const uint64_t masks[] = {1 << 7, 0xaaaaaaaaaaaaaaaa, 0x8000000080000000, 0xfffffffefffffffe,
+                                   0x0123456789abcdef};
   for (unsigned n = 0; n < sizeof masks / sizeof *masks; n++) {
     unsigned count = 200 + n; /* the last warp is partial */
     size_t *sizes = SHARED(size_t, count);

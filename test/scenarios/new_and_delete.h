@@ -9,7 +9,7 @@ struct alignas(512) Wide {
   int value = 3;
 };
 
-struct Counted {
+struct Counted final {
   int *deaths = nullptr;
   __device__ virtual ~Counted() { ++*deaths; }
 };

@@ -1,7 +1,8 @@
 /* Long-running programs: freed memory comes back, and what is in use stays together. */
 #include "scenario.h"
 
-static __global__ void replace_half(void **blocks, size_t *sizes, uint32_t seed, uint32_t least, uint32_t octaves, unsigned *wrong) {
+static __global__ void replace_half(void **blocks, size_t *sizes, uint32_t seed, uint32_t least, uint32_t octaves,
+                                    unsigned *wrong) {
   unsigned i = thread_number();
   if (blocks[i] && mix(i + seed) % 2) return;
   if (blocks[i] && !has_stamp(blocks[i], sizes[i], i)) atomicAdd(wrong, 1U);
@@ -12,10 +13,12 @@ static __global__ void replace_half(void **blocks, size_t *sizes, uint32_t seed,
   if (!blocks[i]) atomicAdd(wrong, 1U);
 }
 
-static void churn(void **blocks, size_t *sizes, unsigned count, uint32_t least, uint32_t octaves, unsigned generations) {
+static void churn(void **blocks, size_t *sizes, unsigned count, uint32_t least, uint32_t octaves,
+                  unsigned generations) {
   static uint32_t generation;
   unsigned *wrong = SHARED(unsigned, 1);
-  while (generations--) WH_LAUNCH(replace_half, count / 128, 128, blocks, sizes, mix(scenario_seed + generation++), least, octaves, wrong);
+  while (generations--)
+    WH_LAUNCH(replace_half, count / 128, 128, blocks, sizes, mix(scenario_seed + generation++), least, octaves, wrong);
   EXPECT_EQ(*wrong, 0);
 }
 

@@ -62,8 +62,8 @@ void stop_capturing(void) {
 void expect_between(const char *file, int line, const char *what, uint64_t value, uint64_t low, uint64_t high) {
   if (value >= low && value <= high) return;
   char text[512];
-  snprintf(text, sizeof text, "%s is %" PRIu64 ", not %" PRIu64 " to %" PRIu64 " (seed %" PRIu32 ")", what, value, low, high,
-           scenario_seed);
+  snprintf(text, sizeof text, "%s is %" PRIu64 ", not %" PRIu64 " to %" PRIu64 " (seed %" PRIu32 ")", what, value, low,
+           high, scenario_seed);
   stop_capturing();
   scenario_failed(file, line, text);
 }
@@ -136,7 +136,9 @@ static __global__ void freeing(void **blocks, unsigned count, unsigned step) {
   blocks[i] = NULL;
 }
 
-void free_every(void **blocks, unsigned count, unsigned step) { WH_LAUNCH(freeing, blocks_for(count), 256, blocks, count, step); }
+void free_every(void **blocks, unsigned count, unsigned step) {
+  WH_LAUNCH(freeing, blocks_for(count), 256, blocks, count, step);
+}
 
 static __global__ void freeing_one(void *block) { free(block); }
 void free_one(void *block) { WH_LAUNCH(freeing_one, 1, 1, block); }
@@ -146,7 +148,8 @@ typedef struct extent {
 } extent;
 
 static int by_start(const void *a, const void *b) {
-  return (((const extent *)a)->start > ((const extent *)b)->start) - (((const extent *)a)->start < ((const extent *)b)->start);
+  return (((const extent *)a)->start > ((const extent *)b)->start) -
+         (((const extent *)a)->start < ((const extent *)b)->start);
 }
 
 void expect_disjoint(void *const *blocks, const size_t *sizes, unsigned count) {

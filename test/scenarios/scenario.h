@@ -26,7 +26,8 @@ void stop_capturing(void);
 extern uint32_t scenario_seed;
 
 void expect_between(const char *file, int line, const char *what, uint64_t value, uint64_t low, uint64_t high);
-#define EXPECT_BETWEEN(value, low, high) expect_between(__FILE__, __LINE__, #value, (uint64_t)(value), (uint64_t)(low), (uint64_t)(high))
+#define EXPECT_BETWEEN(value, low, high) \
+  expect_between(__FILE__, __LINE__, #value, (uint64_t)(value), (uint64_t)(low), (uint64_t)(high))
 #define EXPECT_EQ(value, expected) EXPECT_BETWEEN(value, expected, expected)
 #define EXPECT(condition) EXPECT_EQ(!!(condition), 1)
 
@@ -74,11 +75,13 @@ static inline __host__ __device__ uint32_t random_size(uint32_t seed, uint32_t l
 
 /* Plain stores and loads, which a missing fence or an overlap would garble. `size` is at least 1. */
 static inline __device__ void stamp(void *block, size_t size, uint32_t tag) {
-  ((unsigned char *)block)[size / 2] = ((unsigned char *)block)[size - 1] = *(unsigned char *)block = (unsigned char)tag;
+  ((unsigned char *)block)[size / 2] = ((unsigned char *)block)[size - 1] = *(unsigned char *)block =
+      (unsigned char)tag;
 }
 static inline __device__ bool has_stamp(const void *block, size_t size, uint32_t tag) {
   const volatile unsigned char *bytes = (const volatile unsigned char *)block;
-  return bytes[0] == (unsigned char)tag && bytes[size / 2] == (unsigned char)tag && bytes[size - 1] == (unsigned char)tag;
+  return bytes[0] == (unsigned char)tag && bytes[size / 2] == (unsigned char)tag &&
+         bytes[size - 1] == (unsigned char)tag;
 }
 
 #endif
