@@ -46,8 +46,9 @@ WH_INLINE uint32_t wh_ring(uint32_t position) {
   return wh_greater(wh_the_heap.rows * share / WH_WHOLE_RING, 1);
 }
 
-/* row % rows, without a division. */
-WH_INLINE uint32_t wh_wrap(uint32_t row, uint32_t rows) {
+/* ticket % rows, without a division. */
+WH_INLINE uint32_t wh_wrap(uint32_t ticket, uint32_t rows) {
+  uint32_t row = ticket & WH_TICKET_MASK;
   uint32_t rest = row + rows - wh_rough_quotient(row, rows) * rows;
   rest = wh_lesser(rest, rest - rows);
   return wh_lesser(rest, rest - rows);

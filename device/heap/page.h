@@ -4,6 +4,7 @@
 
 #include "heap/marks.h"
 
+/* Larger blocks than these are hard to fit, and are placed with more care. */
 enum { WH_MEDIUM_GRANULES = WH_PAGE_GRANULES / 4, WH_BIG_GRANULES = WH_PAGE_GRANULES / 2 };
 
 /* One lane's wish. It is a plain word so that it travels in a register: zero when the lane wants nothing. */
@@ -59,8 +60,8 @@ typedef enum wh_effort {
   WH_THOROUGH,  /* finds every hole */
 } wh_effort;
 
-/* Collective. Locks the page and serves the requests that fit its holes. Lanes without a request help. WH_BUSY is the
- * same for all. */
+/* Collective. Serves the requests that fit the page's top or, under its lock, its holes. Lanes without a request help.
+ * WH_BUSY is the same for all. */
 WH_FUNCTION uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort);
 
 WH_INLINE bool wh_shuts_out(uint64_t state, uint32_t granules) {

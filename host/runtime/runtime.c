@@ -176,10 +176,7 @@ static wh_status publish(const call *c) {
     if (done) {
       *published = c->device->generation;
     } else if (module == c->module) {
-      wh_say(
-          "cannot reach warpheap's code on device %d: %s. Were the program and warpheap both built for its "
-          "architecture?",
-          c->number, driver->last_error());
+      wh_say("cannot reach warpheap's code on device %d: %s", c->number, driver->last_error());
       status = WH_ERROR_DEVICE;
     }
   }
