@@ -9,6 +9,7 @@
 WH_EXPORT unsigned long long wh_hip_malloc(unsigned long long size) {
   return (uintptr_t)wh_safe_malloc(size, WH_GRANULE, "malloc");
 }
+// NOLINTNEXTLINE(performance-no-int-to-ptr): AMD's signature
 WH_EXPORT void wh_hip_free(unsigned long long block) { wh_safe_free((void *)block, "free"); }
 
 // clang compiles new and delete of over-aligned types to these, and HIP defines none of them.
@@ -17,7 +18,11 @@ WH_OPERATOR void *operator new(size_t size, std::align_val_t alignment) {
   return wh_safe_malloc_aligned(size, static_cast<size_t>(alignment), "new");
 }
 WH_OPERATOR void *operator new[](size_t size, std::align_val_t alignment) { return operator new(size, alignment); }
-WH_OPERATOR void operator delete(void *block, std::align_val_t) noexcept { SafeFree(block, "delete"); }
-WH_OPERATOR void operator delete[](void *block, std::align_val_t) noexcept { SafeFree(block, "delete"); }
-WH_OPERATOR void operator delete(void *block, size_t, std::align_val_t) noexcept { SafeFree(block, "delete"); }
-WH_OPERATOR void operator delete[](void *block, size_t, std::align_val_t) noexcept { SafeFree(block, "delete"); }
+WH_OPERATOR void operator delete(void *block, std::align_val_t /*alignment*/) noexcept { SafeFree(block, "delete"); }
+WH_OPERATOR void operator delete[](void *block, std::align_val_t /*alignment*/) noexcept { SafeFree(block, "delete"); }
+WH_OPERATOR void operator delete(void *block, size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
+  SafeFree(block, "delete");
+}
+WH_OPERATOR void operator delete[](void *block, size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
+  SafeFree(block, "delete");
+}

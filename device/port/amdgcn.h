@@ -9,6 +9,7 @@
 #define WH_ATOMIC(builtin, ...) __hip_atomic_##builtin(__VA_ARGS__, __HIP_MEMORY_SCOPE_AGENT)
 #include "port/builtins.h"
 
+/* NOLINTBEGIN(readability-non-const-parameter): the builtins write through `word`. */
 WH_INLINE uint64_t wh_fetch_max(uint64_t *word, uint64_t value) {
   return WH_ATOMIC(fetch_max, word, value, __ATOMIC_RELAXED);
 }
@@ -19,6 +20,7 @@ WH_INLINE uint64_t wh_compare_swap(uint64_t *word, uint64_t expected, uint64_t v
   WH_ATOMIC(compare_exchange_strong, word, &expected, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
 }
+/* NOLINTEND(readability-non-const-parameter) */
 
 WH_INLINE uint32_t wh_lane(void) { return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0)); }
 WH_INLINE wh_lanes wh_lanes_below(void) { return ((wh_lanes)1 << wh_lane()) - 1; }
