@@ -10,7 +10,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 option(WARPHEAP_WERROR "Treat warnings as errors" OFF)
-set(WARPHEAP_REQUIRE "" CACHE STRING "Back ends that must be built: any of cuda, hip, emu")
+set(WARPHEAP_REQUIRE "" CACHE STRING "Back ends that must be built: any of cuda, hip, openmp, emu")
 set(WARPHEAP_SKIP "" CACHE STRING "Back ends not to build")
 
 include(cmake/common.cmake)
@@ -25,7 +25,7 @@ set_target_properties(warpheap_runtime PROPERTIES OUTPUT_NAME warpheap EXPORT_NA
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 install(TARGETS warpheap_runtime EXPORT warpheap)
 
-foreach(back_end cuda hip emu)
+foreach(back_end cuda hip openmp emu)
   set(missing "")
   if(back_end IN_LIST WARPHEAP_SKIP)
     set(missing "WARPHEAP_SKIP names it")

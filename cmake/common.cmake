@@ -8,8 +8,9 @@ set(WH_C_WARNINGS ${WH_WARNINGS} -Wpedantic -Wstrict-prototypes -Wmissing-protot
 
 set(WH_DEVICE_SOURCES
   heap/cursor.c heap/heap.c heap/owners.c heap/page.c heap/room.c heap/small.c heap/small_search.c heap/span.c
-  heap/span_search.c safe/books.c safe/faults.c safe/safe.c abi/extras.c)
-set(WH_MODULE_SOURCES ${WH_SOURCE_DIR}/host/runtime/module/module.c ${WH_SOURCE_DIR}/host/runtime/module/counting.c)
+  heap/span_search.c safe/books.c safe/contents.c safe/faults.c safe/safe.c sharing/chain.c abi/extras.c)
+file(GLOB_RECURSE WH_DEVICE_FILES CONFIGURE_DEPENDS ${WH_SOURCE_DIR}/device/* ${WH_SOURCE_DIR}/include/*)
+file(GLOB WH_MODULE_SOURCES CONFIGURE_DEPENDS ${WH_SOURCE_DIR}/host/runtime/module/*.c)
 set(WH_GPU_SOURCES ${WH_SOURCE_DIR}/host/runtime/gpu/device_calls.c ${WH_SOURCE_DIR}/host/runtime/gpu/driver.c)
 
 function(wh_own_target target)
@@ -41,6 +42,7 @@ function(wh_export_back_end back_end)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TITLE" "CFLAGS;LIBS")
   set(target warpheap_${back_end})
   wh_own_target(${target})
+  target_compile_definitions(${target} PRIVATE wh_this_module=wh_${back_end}_module wh_this_driver=wh_${back_end}_driver)
   target_link_libraries(${target} PUBLIC warpheap_runtime)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME warpheap-${back_end} EXPORT_NAME ${back_end})
   add_library(warpheap::${back_end} ALIAS ${target})

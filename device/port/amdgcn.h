@@ -6,7 +6,9 @@
 #define WH_UNROLL _Pragma("unroll")
 #define WH_NO_UNROLL _Pragma("unroll 1")
 
-#define WH_ATOMIC(builtin, ...) __hip_atomic_##builtin(__VA_ARGS__, __HIP_MEMORY_SCOPE_AGENT)
+/* clang has these builtins in every language, but names their scopes only in HIP. */
+#define WH_AGENT_SCOPE 4
+#define WH_ATOMIC(builtin, ...) __hip_atomic_##builtin(__VA_ARGS__, WH_AGENT_SCOPE)
 #include "port/builtins.h"
 
 /* NOLINTBEGIN(readability-non-const-parameter): the builtins write through `word`. */
@@ -53,6 +55,8 @@ WH_INLINE void wh_sync(wh_lanes lanes) {
 
 WH_INLINE void wh_fence(void) { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
 WH_INLINE void wh_fence_host(void) { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, ""); }
+
+WH_INLINE __attribute__((noreturn)) void wh_trap(void) { __builtin_trap(); }
 
 WH_INLINE void wh_pause(uint32_t nanoseconds) {
   /* One unit of s_sleep is 64 cycles. */

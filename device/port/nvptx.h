@@ -106,6 +106,7 @@ WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) { WH_REDUX("max.u
 WH_INLINE uint64_t wh_load(const uint64_t *word) { WH_LOAD("relaxed"); }
 WH_INLINE uint64_t wh_load_acquire(const uint64_t *word) { WH_LOAD("acquire"); }
 
+/* NOLINTBEGIN(readability-non-const-parameter): the instructions write through `word`. */
 WH_INLINE void wh_store(uint64_t *word, uint64_t value) {
   __asm__ volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
 }
@@ -134,9 +135,14 @@ WH_INLINE uint64_t wh_compare_swap(uint64_t *word, uint64_t expected, uint64_t v
                    : "memory");
   return old;
 }
+/* NOLINTEND(readability-non-const-parameter) */
 
 WH_INLINE void wh_fence(void) { __asm__ volatile("fence.acq_rel.gpu;" : : : "memory"); }
 WH_INLINE void wh_fence_host(void) { __asm__ volatile("fence.acq_rel.sys;" : : : "memory"); }
+WH_INLINE __attribute__((noreturn)) void wh_trap(void) {
+  __asm__ volatile("trap;");
+  __builtin_unreachable();
+}
 WH_INLINE void wh_pause(uint32_t nanoseconds) { __asm__ volatile("nanosleep.u32 %0;" : : "r"(nanoseconds)); }
 
 #endif

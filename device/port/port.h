@@ -9,6 +9,7 @@
  *   wh_load  wh_store  wh_fetch_*   64-bit atomics on global memory, at device scope; relaxed unless named _acquire
  *   wh_compare_swap                 returns the value that it found
  *   wh_fence  wh_fence_host         acquire and release, at device and at system scope
+ *   wh_trap()                       ends the kernel with an error
  *   wh_pause(ns)                    lets other warps run
  *   wh_join  wh_high_half           between a 64-bit value and its halves
  *   wh_rough_quotient               a quotient below 2^20, which may be off by one
@@ -27,6 +28,10 @@
 #define WH_EXPORT extern "C" __attribute__((device))
 #define WH_PRIVATE static __attribute__((device))
 #define WH_CONSTANT __attribute__((constant))
+#elif defined(__NVPTX__) || defined(__AMDGPU__)
+#define WH_EXPORT
+#define WH_PRIVATE static
+#define WH_CONSTANT __attribute__((address_space(4), visibility("protected")))
 #else
 #define WH_EXPORT
 #define WH_PRIVATE static
@@ -44,9 +49,9 @@
 #define WH_OUT_OF_LINE __attribute__((noinline))
 #define WH_RARELY(condition) __builtin_expect(!!(condition), 0)
 
-#if defined(__HIP__)
+#if defined(__HIP__) || defined(__AMDGPU__)
 #include "port/amdgcn.h"
-#elif defined(__CUDACC__)
+#elif defined(__CUDACC__) || defined(__NVPTX__)
 #include "port/nvptx.h"
 #elif defined(WH_EMULATED)
 #include "port/emu.h"

@@ -4,11 +4,15 @@
 
 #include "heap/span.h"
 
-WH_EXPORT void *SafeMalloc(size_t size, const char *label) { return wh_safe_malloc(size, WH_GRANULE, label); }
+WH_EXPORT WH_OUT_OF_LINE void *SafeMalloc(size_t size, const char *label) { return wh_safe_malloc(size, WH_GRANULE, label); }
 
-WH_EXPORT void *SafeFree(void *p, const char *label) {
+WH_EXPORT WH_OUT_OF_LINE void *SafeFree(void *p, const char *label) {
   wh_safe_free(p, label);
   return NULL;
+}
+
+WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, const char *label) {
+  return wh_safe_malloc(size, alignment, label);
 }
 
 WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const char *label) {
@@ -16,7 +20,7 @@ WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const ch
     wh_record_fault(WH_FAULT_BAD_ALIGNMENT, alignment, label);
     return NULL;
   }
-  return wh_safe_malloc(size, alignment < WH_GRANULE ? (size_t)WH_GRANULE : alignment, label);
+  return alignment <= WH_GRANULE ? SafeMalloc(size, label) : malloc_padded(size, alignment, label);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size,

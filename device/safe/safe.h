@@ -46,6 +46,10 @@ WH_INLINE void wh_safe_free(void *block, const char *label) {
 /* Any lanes. SafeMalloc with an alignment, which it checks. */
 WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const char *label);
 
+/* Any lanes. calloc and realloc with an alignment. */
+WH_FUNCTION void *wh_allocate_zeros(size_t count, size_t size, size_t alignment, const char *label);
+WH_FUNCTION void *wh_reallocate(void *block, size_t size, size_t alignment, const char *label);
+
 /* The bytes that the live block at `block` can hold, or zero if none starts there. */
 WH_FUNCTION size_t wh_block_capacity(const void *block);
 

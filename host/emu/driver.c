@@ -15,11 +15,6 @@ static bool succeed(void) { return true; }
 static void do_nothing(void) {}
 static const char *last_error(void) { return strerror(errno); }
 
-static bool still_holds(const void *device_memory, const void *host_memory) {
-  (void)device_memory, (void)host_memory;
-  return true;
-}
-
 /* Only pages that are touched cost memory. */
 static void *allocate(size_t bytes) {
   void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -40,27 +35,27 @@ static bool clear(void *memory, size_t bytes) {
   return madvise(memory, whole_pages, MADV_DONTNEED) == 0;
 }
 
-static bool copy(void *to, const void *from, size_t bytes) {
+static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
+  (void)direction;
   memcpy(to, from, bytes);
   return true;
 }
 
-static void *map_host(void *memory, size_t bytes) {
+static void *map_host(void **memory, size_t bytes) {
   (void)bytes;
-  return memory;
+  return *memory;
 }
 
-static void unmap_host(void *memory) { (void)memory; }
-static bool publish(const wh_heap *heap) { return copy(wh_heap_symbol(), heap, sizeof *heap); }
+static bool publish(const wh_heap *heap) { return copy(wh_heap_symbol(), heap, sizeof *heap, WH_TO_DEVICE); }
 
-const wh_driver wh_this_driver = {
+wh_driver wh_this_driver = {
     .back_end = WH_BACK_END_EMULATOR,
+    .devices_of = WH_BACK_END_EMULATOR,
     .limit_call = "wh_heap_set_size()",
     .foreign_advice = " It may come from the host's malloc.",
     .current_device = current_device,
     .synchronize = succeed,
     .last_error = last_error,
-    .still_holds = still_holds,
     .begin = succeed,
     .end = do_nothing,
     .allocate = allocate,
@@ -69,6 +64,5 @@ const wh_driver wh_this_driver = {
     .clear = clear,
     .copy = copy,
     .map_host = map_host,
-    .unmap_host = unmap_host,
     .publish = publish,
 };

@@ -91,6 +91,11 @@ void wh_emu_fail(wh_emu_status status, const char *what) {
   for (;;) wh_fiber_suspend(true);
 }
 
+void wh_emu_trap(void) {
+  wh_emu_running->place = __builtin_return_address(0);
+  wh_emu_fail(WH_EMU_TRAP, "a thread trapped");
+}
+
 static void report_deadlock(void) {
   announce(WH_EMU_DEADLOCK, "deadlock: every thread waits at a barrier or a collective");
   unsigned reported = 0;

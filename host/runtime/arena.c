@@ -57,8 +57,9 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size)
   heap->blocks = metadata_end + (WH_PAGE - (uintptr_t)metadata_end % WH_PAGE);
 
   size_t host_page = (size_t)sysconf(_SC_PAGESIZE);
-  arena->faults = aligned_alloc(host_page, round_up(sizeof(wh_fault_log), host_page));
-  if (arena->faults) heap->faults = driver->map_host(arena->faults, round_up(sizeof(wh_fault_log), host_page));
+  void *log = arena->own_faults = aligned_alloc(host_page, round_up(sizeof(wh_fault_log), host_page));
+  if (log) heap->faults = driver->map_host(&log, round_up(sizeof(wh_fault_log), host_page));
+  arena->faults = log;
   if (heap->faults && wh_arena_empty(arena, driver)) return WH_OK;
   wh_arena_destroy(arena, driver);
   return WH_ERROR_DEVICE;
@@ -66,15 +67,15 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size)
 
 /* Fills device memory with `count` copies of `pattern`, doubling what is already there. */
 static bool repeat(const wh_driver *driver, void *to, const void *pattern, size_t size, size_t count) {
-  bool copied = count == 0 || driver->copy(to, pattern, size);
+  bool copied = count == 0 || driver->copy(to, pattern, size, WH_TO_DEVICE);
   for (size_t done = 1; copied && done < count; done *= 2) {
-    copied = driver->copy((char *)to + done * size, to, (done < count - done ? done : count - done) * size);
+    copied = driver->copy((char *)to + done * size, to, (done < count - done ? done : count - done) * size, WH_WITHIN_DEVICE);
   }
   return copied;
 }
 
 bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
-  memset(arena->faults, 0, sizeof *arena->faults);
+  if (arena->faults) memset(arena->faults, 0, sizeof *arena->faults);
   size_t owned = (size_t)arena->heap.page_count * 3 / 4 / WH_GROUP_PAGES;
   if (owned > MOST_OWNED_GROUPS) owned = MOST_OWNED_GROUPS;
   wh_group group = {.owners = UINT32_MAX};
@@ -86,12 +87,18 @@ bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
 }
 
 void wh_arena_destroy(wh_arena *arena, const wh_driver *driver) {
-  if (arena->heap.faults) driver->unmap_host(arena->faults);
+  if (arena->heap.faults && arena->faults == arena->own_faults) {
+    if (driver->unmap_host) {
+      driver->unmap_host(arena->faults);
+    } else if (driver->back_end != driver->devices_of) {
+      arena->own_faults = NULL; /* another back end mapped it, and it stays mapped */
+    }
+  }
   if (arena->memory) driver->release(arena->memory, arena->memory_bytes);
   wh_arena_abandon(arena);
 }
 
 void wh_arena_abandon(wh_arena *arena) {
-  free(arena->faults);
+  free(arena->own_faults);
   *arena = (wh_arena){0};
 }

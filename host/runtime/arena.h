@@ -12,7 +12,8 @@ typedef struct wh_arena {
   size_t size;  /* as the user set it */
   char *memory; /* NULL while there is no heap */
   size_t memory_bytes, metadata_bytes;
-  wh_fault_log *faults; /* the host's own memory, so it outlives the device's context */
+  wh_fault_log *faults; /* NULL once the runtime that owns the memory has gone */
+  void *own_faults;     /* the same, if the driver could map memory of ours, which outlives the device's context */
   bool reported[WH_FAULT_KINDS];
 } wh_arena;
 

@@ -7,30 +7,35 @@
 
 #include "heap/layout.h"
 
-typedef enum wh_back_end { WH_BACK_END_CUDA, WH_BACK_END_HIP, WH_BACK_END_EMULATOR, WH_BACK_ENDS } wh_back_end;
+typedef enum wh_back_end { WH_BACK_END_CUDA, WH_BACK_END_HIP, WH_BACK_END_OPENMP, WH_BACK_END_EMULATOR, WH_BACK_ENDS } wh_back_end;
 
 enum { WH_MAX_DEVICES = 64 };
+
+typedef enum wh_direction { WH_TO_DEVICE, WH_TO_HOST, WH_WITHIN_DEVICE } wh_direction;
 
 /* All act on the calling thread's current device, and return false or NULL on failure. Those from `allocate` on are
  * called between `begin` and `end`; they have finished when they return, and disturb no stream capture. */
 typedef struct wh_driver {
   wh_back_end back_end;
+  wh_back_end devices_of;     /* the back end whose devices, and so whose heaps, this one's are */
   const char *limit_call;     /* how a program sets the heap's size */
+  const char *limit_variable; /* the environment variable that does, or NULL */
   const char *foreign_advice; /* where else a pointer from outside the heap can come from */
   bool (*current_device)(int *device);
   bool (*synchronize)(void);
   const char *(*last_error)(void);
-  /* False once a reset that no wrapper saw has taken the memory away. */
+  /* False once a reset that no wrapper saw has taken the memory away. May be NULL. */
   bool (*still_holds)(const void *device_memory, const void *host_memory);
   bool (*begin)(void);
   void (*end)(void);
   void *(*allocate)(size_t bytes);
   void (*release)(void *memory, size_t bytes);
-  bool (*free_bytes)(size_t *bytes);
+  bool (*free_bytes)(size_t *bytes); /* may be NULL */
   bool (*clear)(void *memory, size_t bytes);
-  bool (*copy)(void *to, const void *from, size_t bytes); /* each may be the host's memory or the device's */
-  void *(*map_host)(void *memory, size_t bytes);          /* returns the device's address for it */
-  void (*unmap_host)(void *memory);
+  bool (*copy)(void *to, const void *from, size_t bytes, wh_direction direction);
+  /* Returns the device's address for host memory. It may replace the memory with some that the vendor's runtime owns. */
+  void *(*map_host)(void **memory, size_t bytes);
+  void (*unmap_host)(void *memory); /* may be NULL */
   bool (*publish)(const wh_heap *heap); /* to this module's device code */
 } wh_driver;
 

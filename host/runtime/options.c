@@ -105,3 +105,8 @@ bool wh_parse_options(const char *text, wh_options *options, char *problem, size
   }
   return true;
 }
+
+bool wh_parse_size(const char *text, uint64_t *value) {
+  const char *end = parse_size(text + strspn(text, BLANKS), value);
+  return end && !end[strspn(end, BLANKS)];
+}

@@ -19,4 +19,7 @@ typedef struct wh_options {
 /* On failure, `problem` names the cause. A later pair overrides an earlier one. */
 bool wh_parse_options(const char *text, wh_options *options, char *problem, size_t problem_size);
 
+/* A size alone, as other variables have. */
+bool wh_parse_size(const char *text, uint64_t *value);
+
 #endif

@@ -61,7 +61,7 @@ static void attach(wh_module *module) {
 
 static const wh_driver *any_driver(wh_back_end back_end) {
   for (const wh_module *module = modules; module; module = module->next) {
-    if (module->driver->back_end == back_end) return module->driver;
+    if (module->driver->devices_of == back_end) return module->driver;
   }
   return NULL;
 }
@@ -94,12 +94,12 @@ static bool enter(call *c, wh_module *module) {
     wh_say("device %d is beyond the %d that are supported", c->number, WH_MAX_DEVICES);
     return false;
   }
-  c->device = &devices[c->driver->back_end][c->number];
+  c->device = &devices[c->driver->devices_of][c->number];
   pthread_mutex_lock(&lock);
   read_options();
   attach(module);
   wh_arena *arena = &c->device->arena;
-  if (arena->memory && !c->driver->still_holds(arena->memory, arena->faults)) {
+  if (arena->memory && c->driver->still_holds && !c->driver->still_holds(arena->memory, arena->faults)) {
     wh_report_faults(arena, c->number, c->driver, false);
     wh_arena_abandon(arena);
     c->device->limit.given = false;
@@ -113,15 +113,36 @@ static wh_status leave(wh_status status) {
   return status;
 }
 
+/* The size that the user asked for, if any. */
+static wh_option asked_size(const call *c) {
+  wh_option asked = options.heap_size.given ? options.heap_size : c->device->limit;
+  const char *variable = c->driver->limit_variable ? getenv(c->driver->limit_variable) : NULL;
+  if (asked.given || !variable || !*variable) return asked;
+  asked.given = wh_parse_size(variable, &asked.value);
+  if (asked.given) return asked;
+  wh_say("%s needs a number of bytes, not '%s'", c->driver->limit_variable, variable);
+  stop();
+}
+
 static bool chosen_size(const call *c, size_t *size) {
-  wh_option chosen = options.heap_size.given ? options.heap_size : c->device->limit;
-  if (chosen.given) {
-    *size = chosen.value;
-    return true;
-  }
-  if (!c->driver->free_bytes(size)) return false;
-  *size = *size / 2 < DEFAULT_SIZE ? *size / 2 : DEFAULT_SIZE;
+  wh_option asked = asked_size(c);
+  size_t available = SIZE_MAX;
+  if (!asked.given && c->driver->free_bytes && !c->driver->free_bytes(&available)) return false;
+  *size = asked.given ? asked.value : available / 2 < DEFAULT_SIZE ? available / 2 : DEFAULT_SIZE;
   return true;
+}
+
+static void explain_no_memory(const call *c, size_t size) {
+  size_t available = 0;
+  char reason[64] = "it has less free";
+  if (size > WH_LARGEST_HEAP) {
+    snprintf(reason, sizeof reason, "a heap can be at most %s", wh_bytes_text(WH_LARGEST_HEAP).text);
+  } else if (c->driver->free_bytes && c->driver->free_bytes(&available)) {
+    snprintf(reason, sizeof reason, "it has %s free", wh_bytes_text(available).text);
+  }
+  wh_say("device %d cannot give a heap of %s%s: %s.", c->number, wh_bytes_text(size).text,
+         options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "", reason);
+  if (options.heap_size.given) stop();
 }
 
 static void start_generation(device *d) {
@@ -137,12 +158,9 @@ static wh_status create(const call *c) {
   size_t size = 0;
   if (!chosen_size(c, &size)) return WH_ERROR_DEVICE;
   wh_status status = wh_arena_create(&c->device->arena, c->driver, size);
-  size_t available = 0;
-  if (status == WH_ERROR_NO_MEMORY && c->driver->free_bytes(&available)) {
-    wh_say("device %d cannot give a heap of %s%s: it has %s free, and a heap can be at most %s.", c->number,
-           wh_bytes_text(size).text, options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "",
-           wh_bytes_text(available).text, wh_bytes_text(WH_LARGEST_HEAP).text);
-    if (options.heap_size.given) stop();
+  while (status == WH_ERROR_NO_MEMORY && !asked_size(c).given && size) status = wh_arena_create(&c->device->arena, c->driver, size /= 2);
+  if (status == WH_ERROR_NO_MEMORY) {
+    explain_no_memory(c, size);
   } else if (status != WH_OK) {
     wh_say("cannot set up the heap on device %d: %s", c->number, c->driver->last_error());
   } else {
@@ -160,8 +178,7 @@ static wh_status in_driver(const call *c, wh_status (*work)(const call *c)) {
   return status;
 }
 
-/* Every module learns of the heap, since one may launch another's kernel. Each tries once per generation, except the
- * caller, which cannot go on without it. */
+/* Every module of the back end learns of the heap, since one may launch another's kernel. */
 static wh_status publish(const call *c) {
   wh_status status = WH_OK;
   for (wh_module *module = modules; module; module = module->next) {
@@ -236,6 +253,17 @@ void wh_runtime_detach(wh_module *module) {
     break;
   }
   module->attached = false;
+  /* A log that is not in our own memory goes with its last user's runtime. */
+  for (int n = 0; n < WH_MAX_DEVICES && !any_driver(module->driver->devices_of); n++) {
+    wh_arena *arena = &devices[module->driver->devices_of][n].arena;
+    if (arena->faults != arena->own_faults) wh_arena_abandon(arena), devices[module->driver->devices_of][n].generation++;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void wh_runtime_report_abort(void) {
+  if (pthread_mutex_trylock(&lock) != 0) return;
+  report_everywhere(false);
   pthread_mutex_unlock(&lock);
 }
 
@@ -254,7 +282,7 @@ void wh_runtime_report(wh_module *module) {
   int number = 0;
   if (!module->driver->current_device(&number) || number >= WH_MAX_DEVICES) return;
   pthread_mutex_lock(&lock);
-  wh_report_faults(&devices[module->driver->back_end][number].arena, number, module->driver, true);
+  wh_report_faults(&devices[module->driver->devices_of][number].arena, number, module->driver, true);
   pthread_mutex_unlock(&lock);
 }
 

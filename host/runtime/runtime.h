@@ -20,6 +20,9 @@ wh_status wh_runtime_prepare(wh_module *module);
 /* Prints the faults that kernels have recorded and that were not printed yet. It creates no context. */
 void wh_runtime_report(wh_module *module);
 
+/* The same for all devices, from a handler of SIGABRT. It calls no driver. */
+void wh_runtime_report_abort(void);
+
 /* Before the device is reset. */
 void wh_runtime_forget(wh_module *module);
 

@@ -7,7 +7,7 @@ enum { BATCH_GROUPS = 256 };
 bool wh_snapshot_open(wh_snapshot *snapshot, const wh_arena *arena, const wh_driver *driver) {
   size_t bytes = (size_t)((char *)arena->heap.pages - arena->memory);
   char *copy = malloc(bytes);
-  if (!copy || !driver->copy(copy, arena->memory, bytes)) {
+  if (!copy || !driver->copy(copy, arena->memory, bytes, WH_TO_HOST)) {
     free(copy);
     return false;
   }
@@ -38,7 +38,7 @@ bool wh_snapshot_walk(const wh_snapshot *snapshot, bool all, wh_page_visitor *vi
     while (!all && !snapshot->groups[end - 1].owners) end--;
     uint32_t first = group * WH_GROUP_PAGES;
     uint32_t count = (end == groups ? heap->page_count : end * WH_GROUP_PAGES) - first;
-    copied = snapshot->driver->copy(batch, heap->pages + first, count * sizeof *batch);
+    copied = snapshot->driver->copy(batch, heap->pages + first, count * sizeof *batch, WH_TO_HOST);
     for (uint32_t n = 0; copied && n < count; n++) visit(context, first + n, &batch[n]);
     group = end;
   }

@@ -19,6 +19,7 @@ typedef enum wh_emu_status {
   WH_EMU_NO_MEMORY,
   WH_EMU_DEADLOCK,
   WH_EMU_BAD_MASK, /* a collective's mask leaves out its caller */
+  WH_EMU_TRAP,
 } wh_emu_status;
 
 /* ---- On the host. Launches from several threads run one after another. ---- */
@@ -54,6 +55,9 @@ const wh_emu_thread *wh_emu_self(void);
 /* Other threads run only at these calls and the ones below. */
 void wh_emu_yield(void);
 void wh_emu_sleep(unsigned nanoseconds);
+
+/* Ends the launch. */
+__attribute__((noreturn)) void wh_emu_trap(void);
 
 /* The lanes that reach this call, from the same place, at the same time. */
 uint64_t wh_emu_active_lanes(void);

@@ -5,7 +5,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#if __STDC_HOSTED__
 #include <stdio.h>
+#endif
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #define WH_DEVICE __attribute__((device))
@@ -87,7 +89,9 @@ wh_status wh_heap_check(void);
 /* Linking this call turns on exact counting, which slows allocation. */
 wh_status wh_heap_stats(wh_stats *stats);
 
+#if __STDC_HOSTED__
 void wh_print_stats(const wh_stats *stats, FILE *stream);
+#endif
 
 #ifdef __cplusplus
 }

@@ -27,13 +27,8 @@ static bool current_device(int *device) { return ok(GPU(GetDevice)(device)); }
 static bool synchronize(void) { return ok(GPU_REAL(DeviceSynchronize)()); }
 static const char *last_error(void) { return GPU(GetErrorString)(last_failure); }
 
-#ifdef __HIP_PLATFORM_AMD__
 /* HIP 5.2 answers a question about a stale pointer with an error that the program would see. */
-static bool still_holds(const void *device_memory, const void *host_memory) {
-  (void)device_memory, (void)host_memory;
-  return true;
-}
-#else
+#ifndef __HIP_PLATFORM_AMD__
 /* The program may get the heap's old address from a new allocation, but not our registered host memory. */
 static bool still_holds(const void *device_memory, const void *host_memory) {
   const void *pointers[] = {host_memory, device_memory};
@@ -80,16 +75,17 @@ static bool free_bytes(size_t *bytes) {
 
 static bool clear(void *memory, size_t bytes) { return finished(GPU(MemsetAsync)(memory, 0, bytes, stream)); }
 
-static bool copy(void *to, const void *from, size_t bytes) {
+static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
+  (void)direction;
   return finished(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), stream));
 }
 
 static void unmap_host(void *memory) { ok(GPU(HostUnregister)(memory)); }
 
-static void *map_host(void *memory, size_t bytes) {
+static void *map_host(void **memory, size_t bytes) {
   void *mapped = NULL;
-  if (!ok(GPU(HostRegister)(memory, bytes, GPU(HostRegisterMapped)))) return NULL;
-  if (!ok(GPU(HostGetDevicePointer)(&mapped, memory, 0))) unmap_host(memory);
+  if (!ok(GPU(HostRegister)(*memory, bytes, GPU(HostRegisterMapped)))) return NULL;
+  if (!ok(GPU(HostGetDevicePointer)(&mapped, *memory, 0))) unmap_host(*memory);
   return mapped;
 }
 
@@ -97,13 +93,16 @@ static bool publish(const wh_heap *heap) {
   return finished(GPU(MemcpyToSymbolAsync)(wh_heap_symbol(), heap, sizeof *heap, 0, GPU(MemcpyHostToDevice), stream));
 }
 
-const wh_driver wh_this_driver = {
+wh_driver wh_this_driver = {
 #ifdef __HIP_PLATFORM_AMD__
     .back_end = WH_BACK_END_HIP,
+    .devices_of = WH_BACK_END_HIP,
     .limit_call = "wh_heap_set_size()",
     .foreign_advice = " It may come from hipMalloc, or from HIP's own heap, by a file built without warpheap's flags.",
 #else
     .back_end = WH_BACK_END_CUDA,
+    .still_holds = still_holds,
+    .devices_of = WH_BACK_END_CUDA,
     .limit_call = "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)",
     .foreign_advice =
         " It may come from cudaMalloc, or from CUDA's own heap, by a file built without warpheap's flags (-rdc=true).",
@@ -111,7 +110,6 @@ const wh_driver wh_this_driver = {
     .current_device = current_device,
     .synchronize = synchronize,
     .last_error = last_error,
-    .still_holds = still_holds,
     .begin = begin,
     .end = end,
     .allocate = allocate,

@@ -1,4 +1,4 @@
-/* Apart from module.c, so that the linker pulls in the constructor only for programs that ask for statistics. */
+/* Apart from api.c, so that the linker pulls in the constructor only for programs that ask for statistics. */
 #include "runtime/module/module.h"
 
 __attribute__((constructor(101))) static void want_counts(void) { wh_runtime_want_counts(); }

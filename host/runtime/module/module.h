@@ -4,8 +4,8 @@
 
 #include "runtime/runtime.h"
 
-/* Defined by the back end's driver. */
-extern const wh_driver wh_this_driver;
+/* The build renames these per back end, so that one program can link several. */
+extern wh_driver wh_this_driver;
 extern wh_module wh_this_module;
 
 /* Defined by the device code. */

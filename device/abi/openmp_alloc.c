@@ -1,0 +1,100 @@
+/* OpenMP 5.2's memory management routines, and what clang compiles `allocate` to. Every memory space is the heap:
+ * it is reachable by all the threads that any predefined allocator promises. */
+#include <omp.h>
+#include <warpheap/warpheap.h>
+
+#include "safe/safe.h"
+
+/* An allocator with traits needs no memory: its handle is this bit, its alignment, and whether it aborts. */
+#define CUSTOM ((uintptr_t)1 << 62)
+#define ABORTS ((uintptr_t)1 << 61)
+
+omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t m, int ntraits, omp_alloctrait_t traits[]) {
+  (void)m;
+  uintptr_t alignment = 1;
+  uintptr_t flags = CUSTOM;
+  for (int n = 0; n < ntraits; n++) {
+    uintptr_t value = traits[n].value;
+    if (value == (uintptr_t)omp_atv_default) continue;
+    if (traits[n].key == omp_atk_alignment) alignment = value;
+    if (traits[n].key == omp_atk_fallback && value == omp_atv_abort_fb) flags |= ABORTS;
+    if (traits[n].key == omp_atk_pool_size) return omp_null_allocator; /* the answer for a trait that cannot be met */
+  }
+  bool valid = alignment && alignment < ABORTS && !(alignment & (alignment - 1));
+  return valid ? (omp_allocator_handle_t)(flags | alignment) : omp_null_allocator;
+}
+
+void omp_destroy_allocator(omp_allocator_handle_t allocator) { (void)allocator; }
+
+WH_INLINE size_t alignment_with(size_t alignment, omp_allocator_handle_t allocator) {
+  size_t trait = allocator & CUSTOM ? allocator % ABORTS : 1;
+  return trait > alignment && alignment && !(alignment & (alignment - 1)) ? trait : alignment;
+}
+
+WH_INLINE void *must_have(void *block, size_t size) {
+  if (!block) {
+    wh_record_fault(WH_FAULT_NO_FALLBACK, size, NULL);
+    wh_trap();
+  }
+  return block;
+}
+
+WH_INLINE void *with_fallback(void *block, size_t size, omp_allocator_handle_t allocator) {
+  return allocator & CUSTOM && allocator & ABORTS ? must_have(block, size) : block;
+}
+
+WH_INLINE void *allocate(size_t alignment, size_t size, omp_allocator_handle_t allocator, const char *label) {
+  return wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), label);
+}
+
+void *omp_aligned_alloc(size_t align, size_t size, omp_allocator_handle_t a) {
+  return size ? with_fallback(allocate(align, size, a, "omp_alloc"), size, a) : NULL;
+}
+
+void *omp_alloc(size_t size, omp_allocator_handle_t a) { return omp_aligned_alloc(1, size, a); }
+
+void *omp_aligned_calloc(size_t align, size_t nmemb, size_t size, omp_allocator_handle_t a) {
+  if (!nmemb || !size) return NULL;
+  return with_fallback(wh_allocate_zeros(nmemb, size, alignment_with(align, a), "omp_calloc"), size, a);
+}
+
+void *omp_calloc(size_t nmemb, size_t size, omp_allocator_handle_t a) { return omp_aligned_calloc(1, nmemb, size, a); }
+
+void omp_free(void *ptr, omp_allocator_handle_t a) {
+  (void)a;
+  SafeFree(ptr, "omp_free");
+}
+
+void *omp_realloc(void *ptr, size_t size, omp_allocator_handle_t allocator, omp_allocator_handle_t free_allocator) {
+  if (!size) return SafeFree(ptr, "omp_realloc");
+  if (allocator == omp_null_allocator) allocator = free_allocator;
+  /* With neither named, the block's own allocator applies. It is not recorded, but its alignment shows. */
+  size_t alignment = allocator == omp_null_allocator && ptr ? wh_lesser(1U << wh_lowest_bit((uint32_t)(uintptr_t)ptr | WH_PAGE), WH_PAGE / 4) : 1;
+  return with_fallback(wh_reallocate(ptr, size, alignment_with(alignment, allocator), "omp_realloc"), size, allocator);
+}
+
+void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator);
+void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator);
+void __kmpc_free(int thread, void *block, omp_allocator_handle_t allocator);
+omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count, omp_alloctrait_t *traits);
+void __kmpc_destroy_allocator(int thread, omp_allocator_handle_t allocator);
+
+/* These hold a variable, so nothing checks them for NULL. */
+void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator) {
+  (void)thread;
+  return must_have(allocate(alignment, size, allocator, "omp allocate"), size);
+}
+
+void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator) { return __kmpc_aligned_alloc(thread, 1, size, allocator); }
+
+void __kmpc_free(int thread, void *block, omp_allocator_handle_t allocator) {
+  (void)thread, (void)allocator;
+  SafeFree(block, "omp allocate");
+}
+
+omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count, omp_alloctrait_t *traits) {
+  (void)thread;
+  return omp_init_allocator(space, count, traits);
+}
+
+void __kmpc_destroy_allocator(int thread, omp_allocator_handle_t allocator) { (void)thread, (void)allocator; }
