@@ -43,3 +43,7 @@ if(TARGET warpheap::hip)
   add_test(NAME install.hip
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/hip ${PROJECT_BINARY_DIR} ${WARPHEAP_HIPCC} ${WH_HIP_TOOLS})
 endif()
+
+if(TARGET warpheap::openmp)
+  add_subdirectory(openmp)
+endif()

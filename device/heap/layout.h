@@ -143,7 +143,7 @@ typedef struct wh_control {
   wh_line span_claims;             /* claims under way, which may yet give their pages back */
   wh_line span_room;               /* a room node, in pages */
   wh_line refused_bytes;
-  wh_line faults_seen; /* a bit per wh_fault_kind */
+  wh_line faults_seen; /* a bit per wh_fault_kind once a warp records it; then one per kind once it has */
   wh_line span_slack_bytes;
   wh_books books[WH_BOOKS];
   uint64_t span_cache[WH_MAX_COLUMNS][WH_SPAN_CACHE_BINS]; /* first page << 32 | pages; or zero */

@@ -2,18 +2,32 @@
 #include "heap/span.h"
 #include "safe/record.h"
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_record_fault(wh_fault_kind kind, uint64_t value, const char *label) {
-  if (!wh_the_heap.control || !wh_leads(wh_match(wh_active_lanes(), kind))) return;
-  uint64_t *seen = &wh_the_heap.control->faults_seen.value;
-  uint64_t bit = (uint64_t)1 << kind;
-  if (wh_load(seen) & bit || wh_fetch_or(seen, bit) & bit) return;
-  volatile wh_fault *fault = &wh_the_heap.faults->first[kind];
+WH_INLINE void write_fault(volatile wh_fault *fault, uint64_t value, const char *label) {
   fault->value = value;
   WH_NO_UNROLL
   for (uint32_t n = 0; label && label[n] && n < WH_LABEL_BYTES - 1; n++) fault->label[n] = label[n];
   wh_fence_host();
   fault->recorded = 1;
-  wh_fence_host(); /* the caller may be about to crash on its NULL */
+  wh_fence_host();
+}
+
+/* Any caller may be about to trap, or to crash on its NULL, which ends all warps. So none returns until the first has
+ * reached the host. The wait is bounded, since that warp may have been suspended. */
+WH_FUNCTION WH_OUT_OF_LINE void wh_record_fault(wh_fault_kind kind, uint64_t value, const char *label) {
+  enum { LONGEST_WAIT = 4096 };
+  if (!wh_the_heap.control) return;
+  wh_lanes lanes = wh_match(wh_active_lanes(), kind);
+  uint64_t *seen = &wh_the_heap.control->faults_seen.value;
+  uint64_t claimed = (uint64_t)1 << kind;
+  uint64_t written = claimed << WH_FAULT_KINDS;
+  uint64_t faults = wh_load_together(lanes, seen);
+  if (faults & written) return;
+  if (wh_leads(lanes) && !(faults & claimed) && !(wh_fetch_or(seen, claimed) & claimed)) {
+    write_fault(&wh_the_heap.faults->first[kind], value, label);
+    wh_fetch_or(seen, written);
+  }
+  WH_NO_UNROLL
+  for (uint32_t waits = 0; waits < LONGEST_WAIT && !(wh_load_together(lanes, seen) & written); waits++) wh_back_off(waits / 2);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_record_refusal(uint64_t size, const char *label) {

@@ -197,7 +197,7 @@ static void with_new_and_delete() {
 static __global__ void trust_malloc(size_t bytes) { *(volatile int *)malloc(bytes) = 1; }
 
 static void crashing_on_null() {
-  trust_malloc<<<1, 1>>>(1024 * kMiB);
+  trust_malloc<<<64, 256>>>(1024 * kMiB);
   EXPECT(cudaDeviceSynchronize() != cudaSuccess);
   _Exit(EXIT_SUCCESS);
 }
