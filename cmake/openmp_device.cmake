@@ -24,10 +24,12 @@ endif()
 
 cmake_path(GET RUNTIME FILENAME patched)
 execute_process(COMMAND ${TOOLS}/llvm-dis ${RUNTIME} -o - OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX REPLACE "@__kmpc_target_(init|deinit)\\(" "@wh_llvm_target_\\1(" text "${text}")
-file(WRITE runtime-${ARCH}.ll "${text}")
+string(REGEX REPLACE "(\ndefine [^@]*)@__kmpc_(target_init|target_deinit|kernel_parallel)\\(" "\\1@wh_llvm_\\2(" text "${text}")
+file(WRITE runtime-${ARCH}.ll "${text}declare i1 @__kmpc_kernel_parallel(ptr)\n")
 run(${compile} -g0 -c -emit-llvm ${HOOKS} -o hooks-${ARCH}.bc)
-run(${TOOLS}/llvm-link runtime-${ARCH}.ll --override=hooks-${ARCH}.bc -o ${patched})
+run(${TOOLS}/llvm-link runtime-${ARCH}.ll --override=hooks-${ARCH}.bc -o hooked-${ARCH}.bc)
+# LLVM's optimiser knows the entry points by name, and miscompiles kernels if their bodies lie in other functions.
+run(${TOOLS}/opt -passes=always-inline hooked-${ARCH}.bc -o ${patched})
 
 run(${TOOLS}/clang-offload-packager --image=file=${heap},triple=${triple},arch=${ARCH},kind=openmp -o heap-${ARCH}.image)
 run(${TOOLS}/clang-offload-packager --image=file=${patched},triple=${triple},arch=${ARCH},kind=openmp -o runtime-${ARCH}.image)

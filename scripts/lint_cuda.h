@@ -27,6 +27,8 @@ unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = nullptr);
 }
 template <class Kernel, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *, Kernel, Arguments...);
+template <class Symbol>
+cudaError_t cudaMemcpyFromSymbol(void *, const Symbol &, size_t);
 __device__ void *__nv_aligned_device_malloc(size_t, size_t);
 __device__ unsigned atomicAdd(unsigned *, unsigned);
 __device__ unsigned __umulhi(unsigned, unsigned);

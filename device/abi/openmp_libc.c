@@ -1,30 +1,16 @@
 /* malloc and its kin for OpenMP. clang's headers build new and delete on them. */
 #include <warpheap/warpheap.h>
 
-#include "abi/openmp.h"
 #include "safe/safe.h"
 
-/* Constructors of global objects run while the image is loaded, before the host can publish a heap. They take from
- * here, as much as CUDA's own heap has, and never give back. */
-enum { EARLY_BYTES = 8 << 20 };
-static __attribute__((aligned(WH_GRANULE))) char early[EARLY_BYTES];
-static uint64_t early_used;
+void *malloc(size_t size);
+void free(void *block);
+void *calloc(size_t count, size_t size);
+void *realloc(void *block, size_t size);
+void *aligned_alloc(size_t alignment, size_t size);
 
-WH_PRIVATE WH_OUT_OF_LINE void *take_early(size_t size) {
-  if (size > EARLY_BYTES) return NULL;
-  uint64_t bytes = wh_whole_granules(size ? size : 1);
-  uint64_t before = __atomic_fetch_add(&early_used, bytes, __ATOMIC_RELAXED);
-  return before + bytes <= EARLY_BYTES ? early + before : NULL;
-}
-
-WH_OUT_OF_LINE void *malloc(size_t size) {
-  return WH_RARELY(!wh_the_heap.control) ? take_early(size) : wh_safe_malloc(size, WH_GRANULE, "malloc");
-}
-
-WH_OUT_OF_LINE void free(void *block) {
-  if ((uintptr_t)block - (uintptr_t)early >= EARLY_BYTES) wh_safe_free(block, "free");
-}
-
+WH_OUT_OF_LINE void *malloc(size_t size) { return wh_safe_malloc(size, WH_GRANULE, "malloc"); }
+WH_OUT_OF_LINE void free(void *block) { wh_safe_free(block, "free"); }
 void *calloc(size_t count, size_t size) { return wh_calloc(count, size); }
 void *realloc(void *block, size_t size) { return wh_realloc(block, size); }
 void *aligned_alloc(size_t alignment, size_t size) { return wh_aligned_alloc(alignment, size); }

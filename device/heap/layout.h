@@ -161,7 +161,7 @@ typedef struct wh_heap {
   uint64_t *rooms;             /* the room index, level by level; level 0 has a node per group */
   struct wh_fault_log *faults; /* in host memory */
   uint32_t counting;
-  uint32_t in_regions; /* OpenMP: kernels are target regions, with a begin and an end */
+  uint32_t in_regions; /* OpenMP: all ones while kernels are target regions, with a begin and an end */
   uint32_t page_count;
   uint32_t bump_end; /* rows, in granules */
   uint32_t column_mask, column_shift;

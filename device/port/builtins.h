@@ -15,6 +15,9 @@ WH_INLINE uint32_t wh_count_lanes(wh_lanes lanes) { return (uint32_t)__builtin_p
 WH_INLINE uint32_t wh_first_lane(wh_lanes lanes) { return (uint32_t)__builtin_ctzll(lanes); }
 WH_INLINE uint32_t wh_last_lane(wh_lanes lanes) { return 63 - (uint32_t)__builtin_clzll(lanes); }
 
+WH_INLINE wh_granule_data wh_read_granule(const void *place) { return *(const wh_granule_data *)place; }
+WH_INLINE void wh_write_granule(void *place, wh_granule_data data) { *(wh_granule_data *)place = data; }
+
 /* NOLINTBEGIN(readability-non-const-parameter): the builtins write through `word`. */
 WH_INLINE uint64_t wh_load(const uint64_t *word) { return WH_ATOMIC(load, word, __ATOMIC_RELAXED); }
 WH_INLINE uint64_t wh_load_acquire(const uint64_t *word) { return WH_ATOMIC(load, word, __ATOMIC_ACQUIRE); }

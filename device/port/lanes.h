@@ -20,6 +20,9 @@ WH_INLINE uint64_t wh_shuffle64(wh_lanes lanes, uint64_t value, uint32_t from) {
   uint32_t low = wh_shuffle(lanes, (uint32_t)value, from);
   return wh_join(wh_shuffle(lanes, wh_high_half(value), from), low);
 }
+WH_INLINE void *wh_shuffle_pointer(wh_lanes lanes, const void *pointer, uint32_t from) {
+  return (void *)wh_shuffle64(lanes, (uintptr_t)pointer, from); /* NOLINT(performance-no-int-to-ptr) */
+}
 WH_INLINE uint64_t wh_from_leader64(wh_lanes lanes, uint64_t value) {
   return wh_shuffle64(lanes, value, wh_last_lane(lanes));
 }

@@ -106,6 +106,16 @@ WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) { WH_REDUX("max.u
 WH_INLINE uint64_t wh_load(const uint64_t *word) { WH_LOAD("relaxed"); }
 WH_INLINE uint64_t wh_load_acquire(const uint64_t *word) { WH_LOAD("acquire"); }
 
+WH_INLINE wh_granule_data wh_read_granule(const void *place) {
+  wh_granule_data data;
+  __asm__ volatile("ld.global.v2.u64 {%0, %1}, [%2];" : "=l"(data.low), "=l"(data.high) : "l"(place) : "memory");
+  return data;
+}
+
+WH_INLINE void wh_write_granule(void *place, wh_granule_data data) {
+  __asm__ volatile("st.global.v2.u64 [%0], {%1, %2};" : : "l"(place), "l"(data.low), "l"(data.high) : "memory");
+}
+
 /* NOLINTBEGIN(readability-non-const-parameter): the instructions write through `word`. */
 WH_INLINE void wh_store(uint64_t *word, uint64_t value) {
   __asm__ volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");

@@ -8,6 +8,7 @@
  *   wh_ballot  wh_shuffle  wh_sync  collectives. Only wh_sync orders memory; a shuffle takes its lane modulo the warp
  *   wh_load  wh_store  wh_fetch_*   64-bit atomics on global memory, at device scope; relaxed unless named _acquire
  *   wh_compare_swap                 returns the value that it found
+ *   wh_read_granule  wh_write_granule   a plain access to 16 aligned bytes of global memory, in one instruction
  *   wh_fence  wh_fence_host         acquire and release, at device and at system scope
  *   wh_trap()                       ends the kernel with an error
  *   wh_pause(ns)                    lets other warps run
@@ -48,6 +49,11 @@
 #define WH_INLINE WH_PRIVATE inline __attribute__((always_inline))
 #define WH_OUT_OF_LINE __attribute__((noinline))
 #define WH_RARELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Blocks are aligned to 16 bytes and hold a multiple of that, so they can be read and written in this unit. */
+typedef struct __attribute__((aligned(16), may_alias)) wh_granule_data {
+  uint64_t low, high;
+} wh_granule_data;
 
 #if defined(__HIP__) || defined(__AMDGPU__)
 #include "port/amdgcn.h"

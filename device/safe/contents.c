@@ -3,28 +3,23 @@
 
 #include "safe/safe.h"
 
-/* Blocks are aligned to granules and hold whole ones, so they are cleared and copied 16 bytes at a time. */
-typedef struct __attribute__((aligned(WH_GRANULE), may_alias)) granule_data {
-  uint64_t low, high;
-} granule_data;
-
 /* A block longer than this is shared among the warp's lanes, whose accesses then coalesce. */
 enum { LONGEST_ALONE = 8 };
 
 enum { IN_FLIGHT = 3 };
 
 /* Writes every `step`th granule from `first` up to `end`. Without `from`, they are zeros. */
-WH_INLINE void copy_granules(granule_data *to, const granule_data *from, uint64_t first, uint64_t end, uint32_t step) {
-  const granule_data zeros = {0, 0};
+WH_INLINE void copy_granules(wh_granule_data *to, const wh_granule_data *from, uint64_t first, uint64_t end, uint32_t step) {
+  const wh_granule_data zeros = {0, 0};
   WH_NO_UNROLL
   for (; from && first + (uint64_t)(IN_FLIGHT - 1) * step < end; first += (uint64_t)IN_FLIGHT * step) {
-    granule_data values[IN_FLIGHT];
+    wh_granule_data values[IN_FLIGHT];
     WH_UNROLL
-    for (uint64_t n = 0; n < IN_FLIGHT; n++) values[n] = from[first + n * step];
+    for (uint64_t n = 0; n < IN_FLIGHT; n++) values[n] = wh_read_granule(&from[first + n * step]);
     WH_UNROLL
-    for (uint64_t n = 0; n < IN_FLIGHT; n++) to[first + n * step] = values[n];
+    for (uint64_t n = 0; n < IN_FLIGHT; n++) wh_write_granule(&to[first + n * step], values[n]);
   }
-  for (; first < end; first += step) to[first] = from ? from[first] : zeros;
+  for (; first < end; first += step) wh_write_granule(&to[first], from ? wh_read_granule(&from[first]) : zeros);
 }
 
 /* Any lanes, each with its own blocks. Without `from`, writes zeros. */
@@ -32,15 +27,14 @@ WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
   wh_lanes lanes = wh_active_lanes();
   uint64_t granules = wh_whole_granules(bytes) / WH_GRANULE;
   wh_lanes long_ones = wh_ballot(lanes, granules > LONGEST_ALONE);
-  if (granules <= LONGEST_ALONE) copy_granules((granule_data *)to, (const granule_data *)from, 0, granules, 1);
+  if (granules <= LONGEST_ALONE) copy_granules((wh_granule_data *)to, (const wh_granule_data *)from, 0, granules, 1);
   if (!long_ones) return;
   wh_sync(lanes);
   for (; long_ones; long_ones &= long_ones - 1) {
     uint32_t lane = wh_first_lane(long_ones);
-    char *target = wh_the_heap.blocks + wh_shuffle64(lanes, wh_offset_of(to), lane);
-    uint64_t source_offset = wh_shuffle64(lanes, wh_offset_of(from), lane);
-    const char *source = source_offset < wh_the_heap.block_bytes ? wh_the_heap.blocks + source_offset : NULL;
-    copy_granules((granule_data *)target, (const granule_data *)source, wh_rank(lanes), wh_shuffle64(lanes, granules, lane),
+    void *target = wh_shuffle_pointer(lanes, to, lane);
+    const void *source = wh_shuffle_pointer(lanes, from, lane);
+    copy_granules((wh_granule_data *)target, (const wh_granule_data *)source, wh_rank(lanes), wh_shuffle64(lanes, granules, lane),
                   wh_count_lanes(lanes));
   }
   wh_sync(lanes);

@@ -3,6 +3,7 @@
 #include <warpheap/warpheap.h>
 
 #include "heap/span.h"
+#include "safe/early.h"
 
 WH_EXPORT WH_OUT_OF_LINE void *SafeMalloc(size_t size, const char *label) { return wh_safe_malloc(size, WH_GRANULE, label); }
 
@@ -35,7 +36,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment
   bool is_span = size > WH_PAGE || alignment >= WH_PAGE;
   uint64_t bytes = size ? size : 1;
   if (bytes > wh_the_heap.block_bytes || alignment > wh_the_heap.block_bytes) {
-    block = NULL;
+    if (!wh_the_heap.control) return wh_early_take(size, alignment);
   } else if (is_span) {
     block = wh_span_take(bytes, wh_pages_for(alignment));
   } else {
@@ -55,12 +56,14 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment
 WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, const char *label) {
   uint64_t offset = wh_offset_of(block);
   uint32_t news = 0;
-  if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) {
-    wh_record_bad_free(block, label);
-  } else {
+  if (offset < wh_the_heap.block_bytes && offset % WH_GRANULE == 0) {
     wh_lanes lanes = wh_active_lanes();
     uint32_t granules = wh_small_give(lanes, offset, &news);
     wh_free_resume(lanes, block, granules, news, label);
+  } else if (wh_early_capacity(block)) {
+    wh_early_give(block);
+  } else {
+    wh_record_bad_free(block, label);
   }
 }
 
@@ -81,7 +84,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint
 
 WH_FUNCTION size_t wh_block_capacity(const void *block) {
   uint64_t offset = wh_offset_of(block);
-  if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) return 0;
+  if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) return wh_early_capacity(block);
   uint32_t page = wh_page_of(offset);
   uint32_t granule = wh_granule_of(offset);
   uint32_t granules = wh_block_granules(wh_load(wh_marks_at(page, granule)), 1U << wh_index_in_word(granule));

@@ -91,7 +91,7 @@ void wh_report_faults(wh_arena *arena, int device, const wh_driver *driver, bool
       case WH_FAULT_NO_FALLBACK:
         wh_say("the kernel on device %d was ended: the heap of %s has no room for %s %s. Raise heap_size in WARPHEAP_OPTIONS.",
                device, wh_bytes_text(arena->size).text,
-               kind == WH_FAULT_NO_FALLBACK ? "an allocation that may not fail, of" : "a thread's stack of shared variables to grow by",
+               kind == WH_FAULT_NO_FALLBACK ? "an allocation that may not fail, of" : "a thread's stack to grow by",
                wh_bytes_text(fault->value).text);
         break;
       default:

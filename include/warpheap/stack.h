@@ -18,8 +18,9 @@ extern "C" {
 #endif
 
 /* Belongs to one thread. Its frames may be handed to any other. */
-typedef struct __attribute__((aligned(16))) wh_stack {
+typedef struct wh_stack {
   char *top, *end;
+  unsigned plain;
 } wh_stack;
 
 /* For the functions below. The stack travels by value so that it can stay in registers. */
@@ -34,7 +35,10 @@ static inline WH_DEVICE int wh_stack_has_room_(const wh_stack *stack, size_t siz
   return wh_frame_bytes_(size) <= (uintptr_t)stack->end - (uintptr_t)stack->top;
 }
 
-static inline WH_DEVICE void wh_stack_begin(wh_stack *stack) { stack->top = stack->end = NULL; }
+static inline WH_DEVICE void wh_stack_begin(wh_stack *stack) {
+  stack->top = stack->end = NULL;
+  stack->plain = 0;
+}
 
 /* The frame is aligned to 16 bytes. If the heap has no room for it, the kernel ends with a message. */
 static inline WH_DEVICE void *wh_stack_push(wh_stack *stack, size_t size) {

@@ -68,21 +68,42 @@ static __global__ void replace_half(void **blocks, Sizes sizes, unsigned seed) {
   if (!block) atomicAdd(&nulls, 1);
 }
 
+// Each lane recurses to a depth of its own, from `least` up to `least << octaves`.
+static __global__ void push_and_pop(Sizes depths, unsigned times, unsigned seed) {
+  heap::Stack stack;
+  for (unsigned n = 0; n < times; n++) {
+    unsigned depth = depths(thread_number() + seed + n);
+    void *top = nullptr;
+    for (unsigned level = 0; level < depth; level++) {
+      auto **frame = (void **)stack.push(48);
+      if (!frame) break;
+      *frame = top;
+      top = frame;
+    }
+    while (top) {
+      void *frame = top;
+      top = *(void *volatile *)frame;
+      stack.pop(frame, 48);
+    }
+  }
+}
+
 static __global__ void leak(Sizes sizes) { heap::allocate(sizes(thread_number())); }
 
 // A vertex's neighbours arrive one at a time, into a list that doubles. Degrees follow a power law, from 4 to 1,024.
 static __global__ void build_graph(void **lists, unsigned seed) {
   unsigned vertex = thread_number();
-  unsigned degree = min(1024U, (unsigned)(4 * __powf((mix(vertex + seed) % 65536 + 1) / 65536.0F, -0.6F)));
+  unsigned degree = min(1024U, (unsigned)(4 * __powf((float)(mix(vertex + seed) % 65536 + 1) / 65536, -0.6F)));
   unsigned *list = nullptr;
   for (unsigned edges = 0, capacity = 0; edges < degree; edges++) {
     if (edges == capacity) {
       capacity = max(4U, 2 * capacity);
       list = (unsigned *)heap::resize(list, edges * sizeof *list, capacity * sizeof *list);
     }
-    if (!list) return (void)atomicAdd(&nulls, 1);
+    if (!list) break;
     list[edges] = mix(vertex + edges);
   }
+  if (!list) atomicAdd(&nulls, 1);
   lists[vertex] = list;
 }
 
@@ -90,7 +111,8 @@ static void **blocks;
 static const char *filter = "";
 
 static float time_of(const std::function<void()> &work) {
-  cudaEvent_t start, stop;
+  cudaEvent_t start;
+  cudaEvent_t stop;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&stop));
   check(cudaEventRecord(start));
@@ -161,6 +183,10 @@ static Case refusal(const char *name, unsigned size, unsigned rounds) {
   return {name, 256 * kMiB, fill, ask, true, rounds};
 }
 
+static Case frames(const char *name, unsigned threads, Sizes depths, unsigned times) {
+  return {name, 512 * kMiB, nullptr, [=](unsigned seed) { LAUNCH(push_and_pop, threads, depths, times, seed); }};
+}
+
 int main(int argc, char **argv) {
   if (argc > 1) filter = argv[1];
   run(burst<Call::Malloc>("malloc 48 B, 1K threads", kFew, {48, 0}));
@@ -191,6 +217,10 @@ int main(int argc, char **argv) {
   run(refusal("NULL for 64 B", 64, 3));
   run(refusal("NULL for 100 KB, first time", 100000, 1));
   run(refusal("NULL for 100 KB", 100000, 3));
+  run(frames("stack, one frame, once", kMany, {1, 0}, 1));
+  run(frames("stack, one frame, 64 times, 1K threads", kFew, {1, 0}, 64));
+  run(frames("stack, depth 16, twice", kMany, {16, 0}, 2));
+  run(frames("stack, depths 1 to 64, 8 times, 1K threads", kFew, {1, 6}, 8));
   run({"graph, power-law degrees", 256 * kMiB, nullptr, [](unsigned seed) {
          LAUNCH(build_graph, kMany, blocks, seed);
          LAUNCH(give, kMany, blocks);

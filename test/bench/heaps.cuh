@@ -2,7 +2,7 @@
 #pragma once
 
 #ifdef BENCH_WARPHEAP
-#include <warpheap/warpheap.h>
+#include <warpheap/stack.h>
 #endif
 
 namespace heap {
@@ -58,7 +58,14 @@ static __device__ void release(void *block) { free(block); }
 #ifdef BENCH_WARPHEAP
 static __device__ void *allocate_labelled(size_t size) { return SafeMalloc(size, "bench"); }
 static __device__ void *allocate_zeros(size_t size) { return wh_calloc(1, size); }
-static __device__ void *resize(void *block, size_t, size_t size) { return wh_realloc(block, size); }
+static __device__ void *resize(void *block, size_t /*old_size*/, size_t size) { return wh_realloc(block, size); }
+
+struct Stack : wh_stack {
+  __device__ Stack() : wh_stack{} {}
+  __device__ ~Stack() { wh_stack_end(this); }
+  __device__ void *push(size_t size) { return wh_stack_push(this, size); }
+  __device__ void pop(void *frame, size_t size) { wh_stack_pop(this, frame, size); }
+};
 #else
 static __device__ void *allocate_labelled(size_t size) { return allocate(size); }
 
@@ -75,6 +82,11 @@ static __device__ void *resize(void *block, size_t old_size, size_t size) {
   if (moved && block) release(block);
   return moved;
 }
+
+struct Stack {
+  __device__ void *push(size_t size) { return allocate(size); }
+  __device__ void pop(void *frame, size_t /*size*/) { release(frame); }
+};
 #endif
 
 }  // namespace heap

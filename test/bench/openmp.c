@@ -100,9 +100,9 @@ int main(int argc, char **argv) {
   run("one frame, 64 times, 1K threads", frames, FEW, 64);
   run("one frame, 32 times", frames, MANY, 32);
   run("recursion to depth 16, once", deep, MANY, 1);
-  run("recursion to depth 16, 8 times", deep, MANY, 8);
+  run("recursion to depth 16, 4 times", deep, MANY, 4);
   run("recursion to depth 16, 8 times, 1K threads", deep, FEW, 8);
-  run("divergent depths, 8 times", divergent, MANY, 8);
+  run("divergent depths, 4 times", divergent, MANY, 4);
   run("divergent depths, 8 times, 1K threads", divergent, FEW, 8);
   run("main threads, no frame", main_threads, MANY, 0);
   run("main threads, 64 times", main_threads, MANY, 64);

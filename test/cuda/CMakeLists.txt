@@ -76,6 +76,7 @@ wh_life_test(within_the_limit within_the_limit SAYS "cannot give a heap of 390.6
 wh_life_test(sized_by_options sized_by_options ENVIRONMENT WARPHEAP_OPTIONS=heap_size=48M)
 wh_life_test(with_new_and_delete with_new_and_delete SAYS "out of memory.*4294967296 bytes.*passed")
 wh_life_test(crashing_on_null crashing_on_null RUN ${WARPHEAP_SIMULATOR} SAYS "out of memory.*heap_size=2G")
+wh_life_test(exhausting_a_stack exhausting_a_stack RUN ${WARPHEAP_SIMULATOR} SAYS "256 MiB has no room for a thread.s stack.*heap_size")
 wh_life_test(never_waiting never_waiting SAYS "^warpheap: double free[^\n]*\n$")
 wh_life_test(unknown_option by_chevrons ENVIRONMENT WARPHEAP_OPTIONS=heap=1G SAYS "unknown option 'heap'[^\n]*\n$")
 wh_life_test(impossible_size by_chevrons ENVIRONMENT WARPHEAP_OPTIONS=heap_size=400G

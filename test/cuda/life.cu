@@ -1,5 +1,6 @@
 // life NAME: one test of when and where the heap comes to be. Each needs a fresh process.
 #include <cuda.h>
+#include <warpheap/stack.h>
 
 #include <cstring>
 #include <map>
@@ -65,7 +66,8 @@ static void by_configured_launch() {
 }
 
 static void by_captured_graph() {
-  cudaStream_t captured, other;
+  cudaStream_t captured;
+  cudaStream_t other;
   cudaGraph_t graph;
   cudaGraphExec_t replay;
   EXPECT_OK(cudaStreamCreate(&captured));
@@ -99,6 +101,7 @@ static void inside_an_unseen_capture() {
 
 static void by_many_threads() {
   std::vector<std::thread> threads;
+  threads.reserve(8);
   for (int slot = 0; slot < 8; slot++) threads.emplace_back([slot] { keep<<<1, 1>>>(slot); });
   for (std::thread &thread : threads) thread.join();
   EXPECT(live_blocks() == 8);
@@ -202,6 +205,18 @@ static void crashing_on_null() {
   _Exit(EXIT_SUCCESS);
 }
 
+static __global__ void push_for_ever() {
+  wh_stack stack;
+  wh_stack_begin(&stack);
+  for (;;) *(volatile int *)wh_stack_push(&stack, kMiB) = 1;
+}
+
+static void exhausting_a_stack() {
+  push_for_ever<<<4, 64>>>();
+  EXPECT(cudaDeviceSynchronize() != cudaSuccess);
+  _Exit(EXIT_SUCCESS);
+}
+
 static void never_waiting() {
   keep_little<<<1, 1>>>(0);
   drop<<<1, 1>>>(0);
@@ -220,7 +235,7 @@ int main(int argc, char **argv) {
                                                    TEST(within_the_limit),      TEST(sized_by_options),
                                                    TEST(on_a_crowded_device),   TEST(on_the_second_device_only),
                                                    TEST(with_new_and_delete),   TEST(crashing_on_null),
-                                                   TEST(never_waiting)};
+                                                   TEST(never_waiting), TEST(exhausting_a_stack)};
   EXPECT(argc == 2 && tests.count(argv[1]));
   tests.at(argv[1])();
   expect_first_launch_served();

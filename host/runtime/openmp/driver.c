@@ -48,14 +48,14 @@ static void update(int device, void *part, size_t bytes) {
 
 static bool publish(const wh_heap *heap) {
   host_copy = *heap;
-  host_copy.in_regions = true;
+  host_copy.in_regions = UINT32_MAX;
   update(device_number(), &host_copy, sizeof host_copy);
   published[device_number()] = true;
   return true;
 }
 
 void wh_openmp_end_regions(int device) {
-  host_copy.in_regions = false;
+  host_copy.in_regions = 0;
   if (published[device]) update(device, &host_copy.in_regions, sizeof host_copy.in_regions);
 }
 
