@@ -21,6 +21,7 @@ omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t m, int ntraits, 
     if (traits[n].key == omp_atk_pool_size) return omp_null_allocator; /* the answer for a trait that cannot be met */
   }
   bool valid = alignment && alignment < ABORTS && !(alignment & (alignment - 1));
+  /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a handle is as wide as a pointer */
   return valid ? (omp_allocator_handle_t)(flags | alignment) : omp_null_allocator;
 }
 
@@ -69,14 +70,17 @@ void *omp_realloc(void *ptr, size_t size, omp_allocator_handle_t allocator, omp_
   if (!size) return SafeFree(ptr, "omp_realloc");
   if (allocator == omp_null_allocator) allocator = free_allocator;
   /* With neither named, the block's own allocator applies. It is not recorded, but its alignment shows. */
-  size_t alignment = allocator == omp_null_allocator && ptr ? wh_lesser(1U << wh_lowest_bit((uint32_t)(uintptr_t)ptr | WH_PAGE), WH_PAGE / 4) : 1;
+  size_t alignment = allocator == omp_null_allocator && ptr
+                         ? wh_lesser(1U << wh_lowest_bit((uint32_t)(uintptr_t)ptr | WH_PAGE), WH_PAGE / 4)
+                         : 1;
   return with_fallback(wh_reallocate(ptr, size, alignment_with(alignment, allocator), "omp_realloc"), size, allocator);
 }
 
 void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator);
 void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator);
 void __kmpc_free(int thread, void *block, omp_allocator_handle_t allocator);
-omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count, omp_alloctrait_t *traits);
+omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count,
+                                             omp_alloctrait_t *traits);
 void __kmpc_destroy_allocator(int thread, omp_allocator_handle_t allocator);
 
 /* These hold a variable, so nothing checks them for NULL. */
@@ -85,14 +89,17 @@ void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_alloca
   return must_have(allocate(alignment, size, allocator, "omp allocate"), size);
 }
 
-void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator) { return __kmpc_aligned_alloc(thread, 1, size, allocator); }
+void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator) {
+  return __kmpc_aligned_alloc(thread, 1, size, allocator);
+}
 
 void __kmpc_free(int thread, void *block, omp_allocator_handle_t allocator) {
   (void)thread, (void)allocator;
   SafeFree(block, "omp allocate");
 }
 
-omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count, omp_alloctrait_t *traits) {
+omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count,
+                                             omp_alloctrait_t *traits) {
   (void)thread;
   return omp_init_allocator(space, count, traits);
 }

@@ -9,7 +9,8 @@ enum { LONGEST_ALONE = 8 };
 enum { IN_FLIGHT = 3 };
 
 /* Writes every `step`th granule from `first` up to `end`. Without `from`, they are zeros. */
-WH_INLINE void copy_granules(wh_granule_data *to, const wh_granule_data *from, uint64_t first, uint64_t end, uint32_t step) {
+WH_INLINE void copy_granules(wh_granule_data *to, const wh_granule_data *from, uint64_t first, uint64_t end,
+                             uint32_t step) {
   const wh_granule_data zeros = {0, 0};
   WH_NO_UNROLL
   for (; from && first + (uint64_t)(IN_FLIGHT - 1) * step < end; first += (uint64_t)IN_FLIGHT * step) {
@@ -34,8 +35,8 @@ WH_INLINE void fill(void *to, const void *from, uint64_t bytes) {
     uint32_t lane = wh_first_lane(long_ones);
     void *target = wh_shuffle_pointer(lanes, to, lane);
     const void *source = wh_shuffle_pointer(lanes, from, lane);
-    copy_granules((wh_granule_data *)target, (const wh_granule_data *)source, wh_rank(lanes), wh_shuffle64(lanes, granules, lane),
-                  wh_count_lanes(lanes));
+    copy_granules((wh_granule_data *)target, (const wh_granule_data *)source, wh_rank(lanes),
+                  wh_shuffle64(lanes, granules, lane), wh_count_lanes(lanes));
   }
   wh_sync(lanes);
 }

@@ -27,7 +27,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_record_fault(wh_fault_kind kind, uint64_t val
     wh_fetch_or(seen, written);
   }
   WH_NO_UNROLL
-  for (uint32_t waits = 0; waits < LONGEST_WAIT && !(wh_load_together(lanes, seen) & written); waits++) wh_back_off(waits / 2);
+  for (uint32_t waits = 0; waits < LONGEST_WAIT && !(wh_load_together(lanes, seen) & written); waits++)
+    wh_back_off(waits / 2);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_record_refusal(uint64_t size, const char *label) {

@@ -5,7 +5,9 @@
 #include "heap/span.h"
 #include "safe/early.h"
 
-WH_EXPORT WH_OUT_OF_LINE void *SafeMalloc(size_t size, const char *label) { return wh_safe_malloc(size, WH_GRANULE, label); }
+WH_EXPORT WH_OUT_OF_LINE void *SafeMalloc(size_t size, const char *label) {
+  return wh_safe_malloc(size, WH_GRANULE, label);
+}
 
 WH_EXPORT WH_OUT_OF_LINE void *SafeFree(void *p, const char *label) {
   wh_safe_free(p, label);

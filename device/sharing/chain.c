@@ -56,9 +56,7 @@ WH_INLINE void write_part(part *p, part header) {
 }
 
 WH_INLINE size_t bytes_of(uint32_t granules) { return (size_t)granules * WH_GRANULE; }
-WH_INLINE part *previous_of(const part *p) {
-  return p->previous_top ? (part *)(p->previous_top + bytes_of(p->previous_room)) : NULL;
-}
+WH_INLINE part *previous_of(const part *p) { return (part *)(p->previous_top + bytes_of(p->previous_room)); }
 WH_INLINE size_t larger_of(size_t a, size_t b) { return a > b ? a : b; }
 WH_INLINE size_t spare_of(size_t bytes) { return bytes < MOST_SPARE ? bytes : (size_t)MOST_SPARE; }
 WH_INLINE bool is_master(wh_lanes lanes) { return !(lanes & wh_lanes_below()); }
@@ -90,7 +88,9 @@ WH_INLINE char *new_slot(wh_lanes lanes, size_t bytes) {
 }
 
 /* From the start of its slot to the end of a plain part. */
-WH_INLINE size_t plain_place(uint32_t plain) { return sizeof(slot) + plain * (first_spare() + sizeof(part)) - sizeof(part); }
+WH_INLINE size_t plain_place(uint32_t plain) {
+  return sizeof(slot) + plain * (first_spare() + sizeof(part)) - sizeof(part);
+}
 
 WH_INLINE part header_for(wh_stack previous, size_t capacity, size_t place, uint32_t sharers) {
   part header = {previous.top,
@@ -184,7 +184,8 @@ WH_INLINE wh_stack start(wh_stack stack, size_t size) {
 
 WH_PRIVATE WH_OUT_OF_LINE wh_stack step_forward(wh_stack stack, size_t size) {
   const wh_stack none = {NULL, NULL, 0};
-  part current = stack.plain ? header_for(none, first_spare(), plain_place(stack.plain), 0) : read_part((part *)stack.end);
+  part current =
+      stack.plain ? header_for(none, first_spare(), plain_place(stack.plain), 0) : read_part((part *)stack.end);
   if (stack.plain) write_part((part *)stack.end, current);
   if (can_step_back(stack, &current)) {
     stack = step_back(stack, &current);
@@ -231,6 +232,6 @@ WH_EXPORT WH_OUT_OF_LINE void wh_stack_release_(wh_stack stack) {
   WH_NO_UNROLL
   while (p) {
     part header = drop_part(p, label);
-    p = previous_of(&header);
+    p = header.previous_top ? previous_of(&header) : NULL;
   }
 }

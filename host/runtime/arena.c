@@ -69,7 +69,8 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size)
 static bool repeat(const wh_driver *driver, void *to, const void *pattern, size_t size, size_t count) {
   bool copied = count == 0 || driver->copy(to, pattern, size, WH_TO_DEVICE);
   for (size_t done = 1; copied && done < count; done *= 2) {
-    copied = driver->copy((char *)to + done * size, to, (done < count - done ? done : count - done) * size, WH_WITHIN_DEVICE);
+    copied = driver->copy((char *)to + done * size, to, (done < count - done ? done : count - done) * size,
+                          WH_WITHIN_DEVICE);
   }
   return copied;
 }

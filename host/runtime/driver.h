@@ -7,7 +7,13 @@
 
 #include "heap/layout.h"
 
-typedef enum wh_back_end { WH_BACK_END_CUDA, WH_BACK_END_HIP, WH_BACK_END_OPENMP, WH_BACK_END_EMULATOR, WH_BACK_ENDS } wh_back_end;
+typedef enum wh_back_end {
+  WH_BACK_END_CUDA,
+  WH_BACK_END_HIP,
+  WH_BACK_END_OPENMP,
+  WH_BACK_END_EMULATOR,
+  WH_BACK_ENDS
+} wh_back_end;
 
 enum { WH_MAX_DEVICES = 64 };
 
@@ -33,9 +39,10 @@ typedef struct wh_driver {
   bool (*free_bytes)(size_t *bytes); /* may be NULL */
   bool (*clear)(void *memory, size_t bytes);
   bool (*copy)(void *to, const void *from, size_t bytes, wh_direction direction);
-  /* Returns the device's address for host memory. It may replace the memory with some that the vendor's runtime owns. */
+  /* Returns the device's address for host memory. It may replace the memory with some that the vendor's runtime owns.
+   */
   void *(*map_host)(void **memory, size_t bytes);
-  void (*unmap_host)(void *memory); /* may be NULL */
+  void (*unmap_host)(void *memory);     /* may be NULL */
   bool (*publish)(const wh_heap *heap); /* to this module's device code */
 } wh_driver;
 

@@ -85,14 +85,17 @@ void wh_report_faults(wh_arena *arena, int device, const wh_driver *driver, bool
         report_refusal(arena, device, driver, may_copy, fault->value, label);
         break;
       case WH_FAULT_STACK_ORDER:
-        report_bad_free("stack order", device, fault->value, label, "is not the thread's last frame, with its size", "");
+        report_bad_free("stack order", device, fault->value, label, "is not the thread's last frame, with its size",
+                        "");
         break;
       case WH_FAULT_STACK_EXHAUSTED:
       case WH_FAULT_NO_FALLBACK:
-        wh_say("the kernel on device %d was ended: the heap of %s has no room for %s %s. Raise heap_size in WARPHEAP_OPTIONS.",
-               device, wh_bytes_text(arena->size).text,
-               kind == WH_FAULT_NO_FALLBACK ? "an allocation that may not fail, of" : "a thread's stack to grow by",
-               wh_bytes_text(fault->value).text);
+        wh_say(
+            "the kernel on device %d was ended: the heap of %s has no room for %s %s. Raise heap_size in "
+            "WARPHEAP_OPTIONS.",
+            device, wh_bytes_text(arena->size).text,
+            kind == WH_FAULT_NO_FALLBACK ? "an allocation that may not fail, of" : "a thread's stack to grow by",
+            wh_bytes_text(fault->value).text);
         break;
       default:
         wh_say("bad alignment on device %d: %" PRIu64 "%s is not a power of two, so the call returned NULL.", device,

@@ -158,7 +158,8 @@ static wh_status create(const call *c) {
   size_t size = 0;
   if (!chosen_size(c, &size)) return WH_ERROR_DEVICE;
   wh_status status = wh_arena_create(&c->device->arena, c->driver, size);
-  while (status == WH_ERROR_NO_MEMORY && !asked_size(c).given && size) status = wh_arena_create(&c->device->arena, c->driver, size /= 2);
+  while (status == WH_ERROR_NO_MEMORY && !asked_size(c).given && size)
+    status = wh_arena_create(&c->device->arena, c->driver, size /= 2);
   if (status == WH_ERROR_NO_MEMORY) {
     explain_no_memory(c, size);
   } else if (status != WH_OK) {
@@ -256,7 +257,8 @@ void wh_runtime_detach(wh_module *module) {
   /* A log that is not in our own memory goes with its last user's runtime. */
   for (int n = 0; n < WH_MAX_DEVICES && !any_driver(module->driver->devices_of); n++) {
     wh_arena *arena = &devices[module->driver->devices_of][n].arena;
-    if (arena->faults != arena->own_faults) wh_arena_abandon(arena), devices[module->driver->devices_of][n].generation++;
+    if (arena->faults != arena->own_faults)
+      wh_arena_abandon(arena), devices[module->driver->devices_of][n].generation++;
   }
   pthread_mutex_unlock(&lock);
 }

@@ -29,7 +29,9 @@ WH_DEVICE wh_stack wh_stack_retreat_(wh_stack stack, void *frame, size_t size);
 WH_DEVICE void wh_stack_release_(wh_stack stack);
 
 /* Sizes too large for any heap become one that is still too large, instead of wrapping. */
-static inline WH_DEVICE size_t wh_frame_bytes_(size_t size) { return ((size - (size != 0)) | 15) + (size < SIZE_MAX - 15); }
+static inline WH_DEVICE size_t wh_frame_bytes_(size_t size) {
+  return ((size - (size != 0)) | 15) + (size < SIZE_MAX - 15);
+}
 
 static inline WH_DEVICE int wh_stack_has_room_(const wh_stack *stack, size_t size) {
   return wh_frame_bytes_(size) <= (uintptr_t)stack->end - (uintptr_t)stack->top;

@@ -11,6 +11,7 @@ enum { TEAM = 256, FEW = 4, MANY = 528, ROUNDS = 3 };
 #pragma omp begin declare target
 void *volatile escaped;
 
+/* NOLINTBEGIN(clang-analyzer-core.StackAddressEscape,bugprone-macro-parentheses) */
 /* The compiler must assume that other threads see the pointer. */
 static void share(void *pointer) {
   if ((uintptr_t)pointer == 16) escaped = pointer;
@@ -36,13 +37,14 @@ __attribute__((noinline)) void recurse(int depth) { /* NOLINT(misc-no-recursion)
 #pragma omp end declare target
 
 #define PRAGMA(text) _Pragma(#text)
-#define EVERY_THREAD(name, statement)                                                           \
-  static void name(int teams, int times) {                                                      \
-    PRAGMA(omp target teams distribute parallel for num_teams(teams) thread_limit(TEAM))        \
-    for (int thread = 0; thread < teams * TEAM; thread++) {                                     \
-      for (int n = 0; n < times; n++) statement;                                                \
-    }                                                                                           \
+#define EVERY_THREAD(name, statement)                                                    \
+  static void name(int teams, int times) {                                               \
+    PRAGMA(omp target teams distribute parallel for num_teams(teams) thread_limit(TEAM)) \
+    for (int thread = 0; thread < teams * TEAM; thread++) {                              \
+      for (int n = 0; n < times; n++) statement;                                         \
+    }                                                                                    \
   }
+/* NOLINTEND(clang-analyzer-core.StackAddressEscape,bugprone-macro-parentheses) */
 
 EVERY_THREAD(frames, one_frame())
 EVERY_THREAD(deep, recurse(16))
@@ -51,9 +53,11 @@ EVERY_THREAD(mallocs, TAKE_AND_GIVE(malloc(64), free(block)))
 #ifdef BENCH_WARPHEAP
 EVERY_THREAD(omp_allocs, TAKE_AND_GIVE(omp_alloc(64, omp_default_mem_alloc), omp_free(block, omp_default_mem_alloc)))
 EVERY_THREAD(omp_callocs, TAKE_AND_GIVE(omp_calloc(4, 16, omp_default_mem_alloc), omp_free(block, omp_null_allocator)))
-EVERY_THREAD(omp_aligned, TAKE_AND_GIVE(omp_aligned_alloc(64, 64, omp_null_allocator), omp_free(block, omp_null_allocator)))
+EVERY_THREAD(omp_aligned,
+             TAKE_AND_GIVE(omp_aligned_alloc(64, 64, omp_null_allocator), omp_free(block, omp_null_allocator)))
 EVERY_THREAD(omp_reallocs, TAKE_AND_GIVE(omp_realloc(omp_alloc(64, omp_default_mem_alloc), 128, omp_default_mem_alloc,
-                                                     omp_default_mem_alloc), omp_free(block, omp_null_allocator)))
+                                                     omp_default_mem_alloc),
+                                         omp_free(block, omp_null_allocator)))
 #endif
 
 static void main_threads(int teams, int times) {

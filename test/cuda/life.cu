@@ -235,7 +235,7 @@ int main(int argc, char **argv) {
                                                    TEST(within_the_limit),      TEST(sized_by_options),
                                                    TEST(on_a_crowded_device),   TEST(on_the_second_device_only),
                                                    TEST(with_new_and_delete),   TEST(crashing_on_null),
-                                                   TEST(never_waiting), TEST(exhausting_a_stack)};
+                                                   TEST(never_waiting),         TEST(exhausting_a_stack)};
   EXPECT(argc == 2 && tests.count(argv[1]));
   tests.at(argv[1])();
   expect_first_launch_served();

@@ -93,7 +93,8 @@ static int try_allocator(omp_allocator_handle_t allocator, size_t alignment) {
 CASE(on_a_device_every_allocator_serves) {
   int wrong = 0;
 #pragma omp target parallel for reduction(+ : wrong)
-  for (int n = omp_null_allocator; n <= omp_thread_mem_alloc; n++) wrong += try_allocator((omp_allocator_handle_t)n, 16);
+  for (int n = omp_null_allocator; n <= omp_thread_mem_alloc; n++)
+    wrong += try_allocator((omp_allocator_handle_t)n, 16);
 #pragma omp target map(tofrom : wrong)
   {
     omp_alloctrait_t traits[] = {{omp_atk_alignment, 128}, {omp_atk_fallback, omp_atv_null_fb}};

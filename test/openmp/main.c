@@ -1,6 +1,6 @@
-/* cases NAME... */
+/* cases PATTERN... */
+#include <fnmatch.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cases.h"
 
@@ -53,14 +53,11 @@ __attribute__((noinline)) int count_wrong(const int *values, int count, int seed
 }
 #pragma omp end declare target
 
-/* A name may end in `*`. */
 int main(int argc, char **argv) {
   for (int argument = 1; argument < argc; argument++) {
-    const char *pattern = argv[argument];
-    size_t length = strchr(pattern, '*') ? strlen(pattern) - 1 : strlen(pattern) + 1;
     int matches = 0;
     for (int n = 0; n < case_count; n++) {
-      if (strncmp(cases[n].name, pattern, length) != 0) continue;
+      if (fnmatch(argv[argument], cases[n].name, 0) != 0) continue;
       cases[n].run();
       matches++;
     }

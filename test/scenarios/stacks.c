@@ -49,8 +49,8 @@ SCENARIO(stacks_agree_with_a_model) {
   WH_LAUNCH(random_walk, blocks_for(MODEL_THREADS), 256, scenario_seed, 100, (void **)NULL, (size_t *)NULL, wrong);
   EXPECT_EQ(stats_now().total.live_blocks, 0);
 
-  void **frames = SHARED(void *, MODEL_THREADS * DEEPEST);
-  size_t *sizes = SHARED(size_t, MODEL_THREADS * DEEPEST);
+  void **frames = SHARED(void *, MODEL_THREADS *DEEPEST);
+  size_t *sizes = SHARED(size_t, MODEL_THREADS *DEEPEST);
   WH_LAUNCH(random_walk, blocks_for(MODEL_THREADS), 256, ~scenario_seed, 45, frames, sizes, wrong);
   expect_disjoint(frames, sizes, MODEL_THREADS * DEEPEST);
   EXPECT_EQ(*wrong, 0);

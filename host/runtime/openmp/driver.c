@@ -10,7 +10,9 @@ static __attribute__((used, retain, section("omp_offloading_entries"), aligned(1
 
 static bool published[WH_MAX_DEVICES];
 
-static int device_number(void) { return wh_openmp_device == OFFLOAD_DEFAULT_DEVICE ? omp_get_default_device() : wh_openmp_device; }
+static int device_number(void) {
+  return wh_openmp_device == OFFLOAD_DEFAULT_DEVICE ? omp_get_default_device() : wh_openmp_device;
+}
 
 static bool current_device(int *device) {
   *device = device_number();
@@ -37,7 +39,9 @@ static bool copy(void *to, const void *from, size_t bytes, wh_direction directio
 }
 
 /* libomptarget cannot map memory of ours, so the log moves to pinned memory of its own. */
-static void *map_host(void **memory, size_t bytes) { return *memory = llvm_omp_target_alloc_host(bytes, device_number()); }
+static void *map_host(void **memory, size_t bytes) {
+  return *memory = llvm_omp_target_alloc_host(bytes, device_number());
+}
 
 static void update(int device, void *part, size_t bytes) {
   void *base = &host_copy;

@@ -34,8 +34,10 @@ static void before_first_region(void) {
   }
   const char *policy = getenv("OMP_TARGET_OFFLOAD");
   if (has_cuda_13_image && !(policy && strcasecmp(policy, "disabled") == 0)) {
-    fputs("warpheap: OpenMP has no device. This program was built with CUDA 13, whose code LLVM 19 refuses on any GPU; "
-          "build warpheap and the program with clang 19 and CUDA 12 (--cuda-path).\n", stderr);
+    fputs(
+        "warpheap: OpenMP has no device. This program was built with CUDA 13, whose code LLVM 19 refuses on any GPU; "
+        "build warpheap and the program with clang 19 and CUDA 12 (--cuda-path).\n",
+        stderr);
   }
 }
 
@@ -72,7 +74,8 @@ WH_WRAP_OPENMP(__tgt_unregister_lib, void, (offload_library * library)) {
 }
 
 /* clang puts this call in a task for a region with `nowait`. */
-WH_WRAP_OPENMP(__tgt_target_kernel, int, (void *location, int64_t device, int32_t teams, int32_t threads, void *region, void *arguments)) {
+WH_WRAP_OPENMP(__tgt_target_kernel, int,
+               (void *location, int64_t device, int32_t teams, int32_t threads, void *region, void *arguments)) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, before_first_region);
   wh_openmp_device = (int)device;
