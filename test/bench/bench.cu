@@ -142,8 +142,8 @@ static void run(const Case &c) {
   check(cudaMalloc(&blocks, kMany * sizeof *blocks));
   check(cudaMemset(blocks, 0, kMany * sizeof *blocks));
   if (c.prepare) c.prepare();
-  std::vector<float> times;
-  for (unsigned round = 0; round < c.rounds; round++) times.push_back(time_of([&] { c.timed(round * 0x9e3779b1U); }));
+  std::vector<float> times(c.rounds);
+  for (unsigned round = 0; round < c.rounds; round++) times[round] = time_of([&] { c.timed(round * 0x9e3779b1U); });
   unsigned failed = 0;
   check(cudaMemcpyFromSymbol(&failed, nulls, sizeof failed));
   std::sort(times.begin(), times.end());
