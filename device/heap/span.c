@@ -115,7 +115,9 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   uint32_t live = wh_lesser((uint32_t)cursor, pages);
   uint32_t stretch = wh_lesser(stretch_for(live), pages - count);
   uint32_t first = WH_NOWHERE;
-  if (wh_may_fit(room, count)) {
+  /* Once the cursor has gone round, a guess can land anywhere in a hole. A crowded heap cannot afford the splinters, and
+   * searches for a tight fit. */
+  if (wh_may_fit(room, count) && (depth <= stretch || live < pages / 2)) {
     if (WH_RARELY(depth > stretch)) {
       depth %= stretch + 1;
       if (alignment == 1) first = take_cached(count);
