@@ -59,8 +59,33 @@ WH_INLINE bool wh_review_is_due(uint32_t from, uint32_t to) {
   return (from ^ to) > (to / 4 | (WH_FIRST_REVIEW_ROW * WH_PAGE_GRANULES - 1));
 }
 
+/* A review reads these words, one per lane: the states of pages behind the cursor and ahead of it, then two cursors. */
+enum { WH_SAMPLES_BEHIND = 8, WH_NEXT_CURSOR_SAMPLE = 12, WH_SPAN_CURSOR_SAMPLE, WH_SAMPLES };
+
+WH_INLINE uint32_t wh_sampled_row(uint32_t row, uint32_t n) {
+  return n < WH_SAMPLES_BEHIND ? row * n / WH_SAMPLES_BEHIND : row + (n - WH_SAMPLES_BEHIND) * 2 + 1;
+}
+
+WH_INLINE uint64_t *wh_state_in_column(uint32_t column, uint32_t row) {
+  return &wh_page_at(wh_page_in_column(column, wh_lesser(row, wh_the_heap.rows - 1)))->state;
+}
+
+WH_INLINE uint64_t wh_sample(uint32_t column, uint32_t row, uint32_t n) {
+  uint64_t *cursor = n == WH_NEXT_CURSOR_SAMPLE ? wh_cursor_of(column + 1) : &wh_the_heap.control->span_cursor.value;
+  uint64_t *state = wh_state_in_column(column, wh_sampled_row(row, n));
+  return wh_load(n < WH_NEXT_CURSOR_SAMPLE ? state : cursor);
+}
+
+WH_INLINE uint32_t wh_row_of(uint64_t cursor) {
+  uint32_t position = (uint32_t)cursor;
+  return wh_cursor_sweeps(position) ? wh_wrap(wh_ticket(cursor), wh_ring(position)) : position / WH_PAGE_GRANULES;
+}
+
 /* Collective. All lanes pass the same value that the cursor of `home` had just now. */
 WH_FUNCTION void wh_cursor_review(wh_lanes lanes, uint32_t home, uint64_t cursor);
+
+/* The same, for lanes that have each loaded the sample of their rank beside their own accesses. */
+WH_FUNCTION void wh_cursor_judge(wh_lanes lanes, uint32_t home, uint64_t cursor, uint64_t sample);
 
 /* Any lane, which has just emptied a page that was swept. If the rest of its column has drained too, the cursor goes
  * back to bumping now: a review would come too late for the next burst. */

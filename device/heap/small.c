@@ -80,17 +80,20 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from(wh_lanes lanes, uint32_t page, uint32_
   return request ? found : block;
 }
 
-/* Collective. The lanes found their page closed, or not yet owned. */
-WH_PRIVATE WH_OUT_OF_LINE void *resume_in_page(wh_detour detour, wh_request request) {
-  wh_lanes lanes = detour.lanes;
-  uint32_t claimed = detour.spot + wh_padded(request);
-  uint32_t top = wh_from_leader(lanes, wh_top(detour.seen));
-  bool adopted = wh_leads(lanes) && top + claimed <= WH_PAGE_GRANULES && wh_page_adopt(detour.page);
-  wh_sync(lanes);
-  if (wh_any(lanes, adopted)) return wh_address(detour.page, wh_place(detour.page, top + detour.spot, request));
-  if (wh_leads(lanes)) wh_fetch_add(&wh_page_at(detour.page)->state, wh_leave_of(top, claimed));
+/* Collective among the sharers of a page, which have made their claim. It may be closed, or not yet owned. */
+WH_PRIVATE WH_OUT_OF_LINE void *resume_in_page(wh_lanes lanes, uint32_t page, uint32_t seen, uint32_t before,
+                                               wh_request request) {
+  uint32_t claimed = wh_from_leader(lanes, before + wh_padded(request));
+  uint32_t top = wh_top(seen);
+  bool usable = top + claimed <= WH_PAGE_GRANULES;
+  if (usable && seen & WH_OWNED) {
+    usable = wh_any(lanes, wh_leads(lanes) && wh_page_adopt(page));
+    wh_sync(lanes);
+  }
+  if (usable) return wh_address(page, wh_place(page, top + before, request));
+  if (wh_leads(lanes)) wh_fetch_add(&wh_page_at(page)->state, wh_leave_of(top, claimed));
   /* A page that was closed before may mean that the cursor has come to pages with holes. */
-  return take_from(lanes, next_page(lanes, top == WH_PAGE_GRANULES), detour.page + 1, request);
+  return take_from(lanes, next_page(lanes, top == WH_PAGE_GRANULES), page + 1, request);
 }
 
 /* Collective. The batch has the rows from `row` on, in a ring of `rows`. Each group of its lanes starts at one. */
@@ -105,9 +108,10 @@ WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, ui
   return take_from(lanes, wh_page_in_column(column, wh_wrap(row, rows)), end, request);
 }
 
-/* Collective. The cursor bumps, but the lanes have a review to do, or an awkward batch. */
+/* Collective. The cursor bumps, but the batch is awkward, or has run off the column. */
 WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, uint64_t cursor, wh_request request) {
   wh_batch batch = wh_batch_of(lanes, request);
+  batch = wh_planned(batch, batch.uniform);
   uint32_t column = wh_column(home, cursor);
   uint32_t first = (uint32_t)cursor;
   uint32_t tickets = wh_tickets_for(batch.total);
@@ -120,23 +124,25 @@ WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, ui
     return block;
   }
   if (wh_review_is_due(first, first + batch.advance)) wh_cursor_review(lanes, home, cursor + batch.advance);
-  if (batch.awkward)
-    return take_from_rows(lanes, column, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, tickets,
-                          request);
-  void *block = NULL;
-  wh_detour detour;
-  return wh_small_bump(lanes, batch, column, first, request, &block, &detour) ? block : resume_in_page(detour, request);
+  return take_from_rows(lanes, column, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, tickets,
+                        request);
 }
 
 WH_FUNCTION void *wh_small_resume(wh_detour detour, wh_request request) {
-  if (detour.page != WH_NOWHERE) return resume_in_page(detour, request);
+  void *block = wh_address(detour.page, detour.spot);
+  if (detour.sharers) block = resume_in_page(detour.sharers, detour.page, detour.top, detour.spot, request);
   wh_lanes lanes = detour.lanes;
-  uint32_t home = wh_from_leader(lanes, detour.spot);
-  uint64_t cursor = wh_from_leader64(lanes, detour.seen);
+  if (!lanes) return block;
+  uint32_t home = wh_from_leader(lanes, detour.home);
+  uint64_t cursor = wh_from_leader64(lanes, detour.cursor);
+  if (detour.page != WH_NOWHERE) {
+    wh_cursor_judge(lanes, home, cursor, detour.sample);
+    return block;
+  }
   if ((uint32_t)cursor < WH_SWEEPING) return resume_bumping(lanes, home, cursor, request);
   uint32_t ticket = wh_ticket(cursor);
   uint32_t tickets = wh_tickets_for(wh_sum(lanes, wh_padded(request)));
-  void *block = take_from_rows(lanes, wh_column(home, cursor), ticket, wh_ring((uint32_t)cursor), tickets, request);
+  block = take_from_rows(lanes, wh_column(home, cursor), ticket, wh_ring((uint32_t)cursor), tickets, request);
   if ((ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW) wh_cursor_review(lanes, home, cursor);
   return block;
 }

@@ -6,12 +6,16 @@
 #include "heap/cursor.h"
 #include "heap/room.h"
 
-/* Where a group of lanes left the fast path. */
+/* What is left to do when lanes leave the fast path. */
 typedef struct wh_detour {
-  wh_lanes lanes;
-  uint32_t page; /* that they entered, or WH_NOWHERE if they stopped at the cursor */
-  uint32_t spot; /* in a page: this lane's offset in the claim. At the cursor: the leader's `home` */
-  uint64_t seen; /* by the leader: the page's state, or the cursor, before its atomic */
+  wh_lanes lanes;   /* all of them, if they stopped at the cursor or must review it; else none */
+  uint32_t home;    /* the leader's */
+  uint64_t cursor;  /* as the leader found it; or as it left it, for a review */
+  uint32_t page;    /* that this lane entered, or WH_NOWHERE */
+  wh_lanes sharers; /* of the claim there, or none if this lane has its block */
+  uint32_t top;     /* that they found, with WH_OWNED flipped */
+  uint32_t spot;    /* this lane's offset in the claim, or its block's in the page */
+  uint64_t sample;  /* for a review */
 } wh_detour;
 
 /* Collective. Finishes what wh_small_try began. NULL if no page has room. */
@@ -22,7 +26,7 @@ WH_FUNCTION void *wh_small_search(wh_lanes lanes, uint32_t page, wh_request requ
 
 /* What a warp asks of its cursor. */
 typedef struct wh_batch {
-  uint32_t total;
+  uint32_t total, largest;
   uint32_t slack;   /* the granules that may spill over a page's end on the cursor */
   uint32_t stretch; /* in 1024ths */
   uint32_t advance;
@@ -41,80 +45,94 @@ WH_INLINE void wh_stretch_batch(wh_batch *batch, uint32_t slack) {
   batch->advance = (batch->total * batch->stretch >> 10) + 1;
 }
 
-/* Collective. Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several
- * lanes agree on a size. Powers of two fill a page exactly. */
+/* Collective. */
 WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, wh_request request) {
-  wh_batch batch;
   uint32_t size = wh_padded(request);
-  batch.total = wh_sum(lanes, size);
+  wh_batch batch = {wh_sum(lanes, size), 0, 0, 0, 0, false, false};
   /* Padded blocks do not lie side by side, so they never count as uniform. */
-  uint32_t largest = wh_greatest(lanes, wh_most_padding(request) ? size + 1 : size);
-  batch.uniform = batch.total == largest * wh_count_lanes(lanes);
-  batch.awkward = false;
-  if (batch.uniform & (batch.total != size) & (size <= 32 || !(size & (size - 1)))) {
-    wh_stretch_batch(&batch, 32);
-  } else if (batch.uniform) {
-    wh_stretch_batch(&batch,
-                     wh_lesser(wh_greater(size, batch.total == size ? WH_MEDIUM_GRANULES : 0), WH_BIG_GRANULES));
-  } else {
+  batch.largest = wh_greatest(lanes, wh_most_padding(request) ? size + 1 : size);
+  batch.uniform = batch.total == batch.largest * wh_count_lanes(lanes);
+  return batch;
+}
+
+/* Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several lanes agree
+ * on a size. Powers of two fill a page exactly. */
+WH_INLINE wh_batch wh_planned(wh_batch batch, bool uniform) {
+  uint32_t size = batch.largest;
+  batch.uniform = uniform;
+  if (!uniform) {
     wh_stretch_batch(&batch, WH_MEDIUM_GRANULES);
-    batch.awkward = largest > WH_MEDIUM_GRANULES;
-    if (batch.awkward) batch.advance = wh_tickets_for(batch.total) * WH_PAGE_GRANULES;
+    batch.awkward = size > WH_MEDIUM_GRANULES;
+    if (WH_RARELY(batch.awkward)) batch.advance = wh_tickets_for(batch.total) * WH_PAGE_GRANULES;
+  } else if ((batch.total != size) & (size <= 32 || !(size & (size - 1)))) {
+    wh_stretch_batch(&batch, 32);
+  } else {
+    uint32_t least = batch.total == size ? WH_MEDIUM_GRANULES : 0;
+    wh_stretch_batch(&batch, wh_lesser(wh_greater(size, least), WH_BIG_GRANULES));
   }
   return batch;
 }
 
-/* Collective. Takes granules from the tops of the pages under the batch, which begins at position `first`. */
-WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, uint32_t column, uint32_t first, wh_request request,
-                             void **block, wh_detour *detour) {
+/* Collective. Two round trips for the warp: one to its cursor, one to the tops of the pages under the batch. */
+WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, wh_request request, void **block, wh_detour *detour) {
+  uint32_t lane = wh_lane();
+  uint32_t leader = wh_last_lane(lanes);
+  uint32_t home = wh_spread();
+  uint64_t cursor = 0;
+  if (leader == lane) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
   uint32_t size = wh_padded(request);
   uint32_t before = batch.uniform ? wh_rank(lanes) * size : wh_sum_below(lanes, size);
+  uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
+  uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
+  uint32_t last = first + batch.advance;
+  wh_detour way = {lanes, home, cursor, WH_NOWHERE, 0, 0, 0, 0};
+  *detour = way;
+  if (WH_RARELY(wh_cursor_sweeps(last) || batch.awkward)) return false;
+
   wh_lanes sharers = lanes;
-  if (batch.total > batch.slack) {
-    first += before * batch.stretch >> 10;
-    sharers = wh_match(lanes, first / WH_PAGE_GRANULES);
+  uint32_t position = first;
+  wh_lanes reviewers = 0;
+  uint64_t sample = 0;
+  if ((first ^ last) >= WH_PAGE_GRANULES) {
+    if (WH_RARELY(wh_review_is_due(first, last))) {
+      reviewers = lanes;
+      sample =
+          wh_sample(column, last / WH_PAGE_GRANULES, wh_rank(lanes)); /* before the acquire, which holds loads up */
+    }
+    position += before * batch.stretch >> 10;
+    if (batch.total <= batch.slack) position = first;
+    sharers = wh_match(lanes, position / WH_PAGE_GRANULES);
+    leader = wh_last_lane(sharers);
     /* The collectives name all the lanes: hardware runs them one mask at a time. */
-    before -= wh_shuffle(lanes, before, wh_first_lane(sharers));
+    before = batch.uniform ? wh_rank(sharers) * size : before - wh_shuffle(lanes, before, wh_first_lane(sharers));
   }
-  uint32_t page = wh_page_in_column(column, first / WH_PAGE_GRANULES);
-  uint32_t leader = wh_last_lane(sharers);
+  uint32_t page = wh_page_in_column(column, position / WH_PAGE_GRANULES);
   uint32_t state = 0;
-  if (leader == wh_lane()) state = (uint32_t)wh_page_enter(page, before + size);
+  if (leader == lane) state = (uint32_t)wh_page_enter(page, before + size);
   wh_sync(lanes);                                               /* passes on what the leaders acquired */
   uint32_t top = (state ^ WH_OWNED) & (WH_OWNED | WH_TOP_MASK); /* huge if the page is not owned */
   uint32_t end = wh_shuffle(lanes, top + before + size, leader);
   top = wh_shuffle(lanes, top, leader);
-  if (WH_RARELY(end > WH_PAGE_GRANULES)) {
-    wh_detour in_page = {sharers, page, before, state};
-    *detour = in_page;
-    return false;
-  }
+  wh_detour in_page = {reviewers, home, wh_join(wh_high_half(cursor), last), page, sharers, top, before, sample};
+  *detour = in_page;
+  if (WH_RARELY(end > WH_PAGE_GRANULES)) return false;
   uint32_t start = top + before + wh_padding(request, top + before);
   /* A lane knows its neighbours only if all are alike. */
   wh_mark_in_row(sharers, page, start, wh_granules(request), batch.uniform ? before : 0,
                  batch.uniform ? end - start : wh_granules(request));
   wh_return_padding(page, request);
   *block = wh_address(page, start);
-  return true;
+  detour->sharers = 0;
+  detour->spot = start;
+  return !reviewers;
 }
 
-/* Any lanes, each with its own request. Two round trips for the warp: one to its cursor, one to the pages. */
+/* Any lanes, each with its own request. Compiled twice, since each kind of batch needs only part of the arithmetic. */
 WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour) {
   wh_lanes lanes = wh_active_lanes();
-  uint32_t leader = wh_last_lane(lanes);
-  uint32_t home = wh_spread();
   wh_batch batch = wh_batch_of(lanes, request);
-  uint64_t cursor = 0;
-  if (leader == wh_lane()) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
-  uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
-  uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
-  if (WH_RARELY(wh_cursor_sweeps(first + batch.advance) || wh_review_is_due(first, first + batch.advance) ||
-                batch.awkward)) {
-    wh_detour at_cursor = {lanes, WH_NOWHERE, home, cursor};
-    *detour = at_cursor;
-    return false;
-  }
-  return wh_small_bump(lanes, batch, column, first, request, block, detour);
+  return batch.uniform ? wh_small_bump(lanes, wh_planned(batch, true), request, block, detour)
+                       : wh_small_bump(lanes, wh_planned(batch, false), request, block, detour);
 }
 
 /* Collective; each lane has a granule-aligned offset into the heap. Frees the small block there and returns its

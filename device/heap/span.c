@@ -70,6 +70,16 @@ WH_INLINE uint32_t align_down(uint32_t page, uint32_t alignment) {
   return page - (((uint32_t)((uintptr_t)wh_the_heap.blocks >> WH_PAGE_SHIFT) + page) & (alignment - 1));
 }
 
+/* Collective. Those that came before have asked for twice the heap, so their searches will soon tell whether it is
+ * full. A crowd that joined them would only hold them up. */
+WH_PRIVATE WH_OUT_OF_LINE void await_verdict(wh_lanes lanes, uint32_t count) {
+  WH_NO_UNROLL
+  for (uint32_t waits = 0; waits < 8 + wh_group_count() / 32; waits++) {
+    if (!wh_any(lanes, wh_may_fit(wh_load_together(lanes, &wh_the_heap.control->span_room.value), count))) return;
+    wh_back_off(waits + 4);
+  }
+}
+
 /* Collective. All lanes search for each waiting lane in turn, from a scattered place above page `floor`. */
 WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count,
                                                     uint32_t alignment) {
@@ -115,8 +125,8 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   uint32_t live = wh_lesser((uint32_t)cursor, pages);
   uint32_t stretch = wh_lesser(stretch_for(live), pages - count);
   uint32_t first = WH_NOWHERE;
-  /* Once the cursor has gone round, a guess can land anywhere in a hole. A crowded heap cannot afford the splinters, and
-   * searches for a tight fit. */
+  /* Once the cursor has gone round, a guess can land anywhere in a hole. A crowded heap cannot afford the splinters,
+   * and searches for a tight fit. */
   if (wh_may_fit(room, count) && (depth <= stretch || live < pages / 2)) {
     if (WH_RARELY(depth > stretch)) {
       depth %= stretch + 1;
@@ -126,8 +136,10 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
     if (first >= pages) first = WH_NOWHERE;
   }
   if (wh_any(lanes, first != WH_NOWHERE)) first = claim(lanes, first, count);
-  if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE)))
+  if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE))) {
+    if (!wh_any(lanes, (uint32_t)cursor <= 2 * pages)) await_verdict(lanes, count);
     first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
+  }
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
   wh_exchange(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);

@@ -95,6 +95,19 @@ WH_INLINE uint32_t scan(run_scan *s, uint32_t top, uint32_t bottom, bool watch) 
   return WH_NOWHERE;
 }
 
+/* Collective. Warps that search at once each start to watch a different few groups, which spares the others those. */
+WH_INLINE void share_watching(wh_lanes lanes) {
+  enum { MOST_GROUPS = 16 };
+  uint32_t seed = wh_from_leader(lanes, wh_spread());
+  uint32_t group = wh_scatter(seed, wh_group_count());
+  WH_NO_UNROLL
+  for (uint32_t n = 0; n < wh_lesser(MOST_GROUPS, wh_group_count()); n++) {
+    if (wh_may_fit(wh_load_together(lanes, wh_room_node(0, group)), WH_PAGE_GRANULES))
+      wh_room_survey(lanes, group, WH_PAGE_GRANULES, true);
+    group = (group ? group : wh_group_count()) - 1;
+  }
+}
+
 WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count) {
   run_scan s = {lanes, count, 0, false};
   uint64_t *room = &wh_the_heap.control->span_room.value;
@@ -102,6 +115,7 @@ WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, 
   for (uint32_t pass = from ? 0 : 1; pass < WH_MAX_PASSES && !(pass && wh_room_is_gone(lanes, room, count)); pass++) {
     /* Watching slows later frees, so it starts only after a whole pass has failed without it. */
     bool watch = pass >= 2;
+    if (pass == 2) share_watching(lanes);
     uint64_t seen = watch ? wh_load_together(lanes, room) : 0;
     uint32_t top = pass ? wh_group_count() : (from + WH_GROUP_PAGES - 1) >> WH_GROUP_SHIFT;
     uint32_t first = scan(&s, top, pass ? 0 : floor >> WH_GROUP_SHIFT, watch);
