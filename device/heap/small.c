@@ -108,24 +108,71 @@ WH_INLINE void *take_from_rows(wh_lanes lanes, uint32_t column, uint32_t row, ui
   return take_from(lanes, wh_page_in_column(column, wh_wrap(row, rows)), end, request);
 }
 
+/* Collective. Cuts the lanes into runs that each fit a page, and claims all those pages at once. The batch has `rows`
+ * rows from `row` on. It packs less tightly than visits do, and reserves no page for a big block. */
+WH_PRIVATE WH_OUT_OF_LINE void *take_fresh_pages(wh_lanes lanes, uint32_t home, uint32_t column, uint32_t row,
+                                                 uint32_t rows, wh_request request) {
+  uint32_t size = wh_lesser(wh_padded(request), WH_PAGE_GRANULES + 1);
+  uint32_t sum = wh_sum_below(lanes, size);
+  uint32_t before = sum;
+  uint32_t run = 0;
+  wh_lanes sharers = lanes;
+  WH_NO_UNROLL
+  for (wh_lanes rest = lanes; rest;) {
+    uint32_t base = wh_shuffle(lanes, sum, wh_first_lane(rest));
+    bool joins = sum == base || sum + size - base <= WH_PAGE_GRANULES;
+    wh_lanes together = wh_ballot(lanes, joins) & rest;
+    if (rest & wh_this_lane()) {
+      sharers = together;
+      before = sum - base;
+      run += !joins;
+    }
+    rest ^= together;
+  }
+  uint32_t runs = wh_from_leader(lanes, run) + 1;
+  uint32_t more = (wh_greater(runs, rows) - rows) * WH_PAGE_GRANULES;
+  uint64_t cursor = wh_from_leader64(lanes, more && wh_leads(lanes) ? wh_cursor_step(home, more, 0) : 0);
+  if (run >= rows) {
+    row = ((uint32_t)cursor + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES - rows;
+    column = wh_column(home, cursor);
+  }
+  uint32_t page = wh_page_in_column(column, wh_wrap(row + run, wh_the_heap.rows));
+  uint32_t state = wh_leads(sharers) ? (uint32_t)wh_page_enter(page, before + wh_padded(request)) : 0;
+  wh_sync(lanes);
+  return resume_in_page(sharers, page, wh_shuffle(lanes, state ^ WH_OWNED, wh_last_lane(sharers)), before, request);
+}
+
+/* Collective. Whether a batch that has whole rows from `row` on can afford to pack them loosely. */
+WH_INLINE bool has_room_to_spare(wh_lanes lanes, uint32_t column, uint32_t row) {
+  if (row < wh_the_heap.rows / 3) return true;
+  uint32_t earlier = row < wh_the_heap.rows ? row / 4 : wh_wrap(row, wh_the_heap.rows);
+  return !wh_used(wh_load_together(lanes, wh_state_in_column(column, earlier)));
+}
+
 /* Collective. The cursor bumps, but the batch is awkward, or has run off the column. */
 WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t home, uint64_t cursor, wh_request request) {
   wh_batch batch = wh_batch_of(lanes, request);
   batch = wh_planned(batch, batch.uniform);
   uint32_t column = wh_column(home, cursor);
   uint32_t first = (uint32_t)cursor;
+  uint32_t last = first + batch.advance;
   uint32_t tickets = wh_tickets_for(batch.total);
-  if (wh_cursor_sweeps(first + batch.advance)) {
-    /* It has just run off its column. Start again with the oldest pages; a review will set its ticket. */
-    uint32_t ticket = wh_rough_quotient(first + batch.advance - wh_the_heap.bump_end, batch.advance) * tickets;
-    void *block = take_from_rows(lanes, column, ticket, wh_the_heap.rows, tickets, request);
-    if ((ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW)
-      wh_cursor_review(lanes, home, wh_with_ticket(cursor + batch.advance, ticket + tickets));
-    return block;
+  uint32_t row = (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES;
+  uint32_t rows = (last + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES - row;
+  bool fresh = rows && batch.total > WH_BIG_GRANULES && has_room_to_spare(lanes, column, row);
+  bool reviews = wh_review_is_due(first, last);
+  cursor += batch.advance;
+  if (wh_cursor_sweeps(last)) {
+    /* Start again with the oldest pages; a review will set the ticket. */
+    uint32_t ticket = wh_rough_quotient(last - wh_the_heap.bump_end, batch.advance) * tickets;
+    if (!fresh) row = ticket;
+    reviews = (ticket ^ (ticket + tickets)) >= TICKETS_PER_REVIEW;
+    cursor = wh_with_ticket(cursor, ticket + tickets);
   }
-  if (wh_review_is_due(first, first + batch.advance)) wh_cursor_review(lanes, home, cursor + batch.advance);
-  return take_from_rows(lanes, column, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, tickets,
-                        request);
+  void *block = fresh ? take_fresh_pages(lanes, home, column, row, rows, request)
+                      : take_from_rows(lanes, column, row, wh_the_heap.rows, tickets, request);
+  if (reviews) wh_cursor_review(lanes, home, cursor);
+  return block;
 }
 
 WH_FUNCTION void *wh_small_resume(wh_detour detour, wh_request request) {
