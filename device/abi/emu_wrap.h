@@ -6,6 +6,9 @@
 #include <warpheap/emu_core.h>
 #include <warpheap/warpheap.h>
 
+/* The linker also renames the references of shared libraries, and refuses to match those with a hidden symbol. */
+#pragma GCC visibility push(default)
+
 #define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \
   void *__real_##name parameters;                                \
   void *__wrap_##name parameters;                                \
