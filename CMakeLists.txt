@@ -14,13 +14,22 @@ set(WARPHEAP_REQUIRE "" CACHE STRING "Back ends that must be built: any of cuda,
 set(WARPHEAP_SKIP "" CACHE STRING "Back ends not to build")
 
 include(cmake/common.cmake)
+include(cmake/plugin.cmake)
+
+# What the runtime and the command share. The demangler is one self-contained object of libsupc++.
+add_library(warpheap_findings STATIC
+  host/findings/findings.c host/findings/print.c host/findings/suppressions.c host/runtime/options.c host/runtime/text.c)
+wh_own_target(warpheap_findings)
+target_link_libraries(warpheap_findings PUBLIC -l:libsupc++.a)
 
 add_library(warpheap_runtime SHARED
-  host/runtime/arena.c host/runtime/check.c host/runtime/options.c host/runtime/report.c host/runtime/runtime.c
-  host/runtime/snapshot.c host/runtime/stats.c host/runtime/text.c)
+  host/runtime/arena.c host/runtime/census.c host/runtime/check.c host/runtime/journal.c host/runtime/kernels.c
+  host/runtime/report.c host/runtime/reporting.c host/runtime/runtime.c host/runtime/snapshots.c host/runtime/stats.c
+  host/runtime/view.c host/runtime/watch.c)
 wh_own_target(warpheap_runtime)
+target_link_libraries(warpheap_runtime PRIVATE $<BUILD_INTERFACE:warpheap_findings>)
 # Its exit handler must outlive a plug-in that brought it in.
-target_link_options(warpheap_runtime PRIVATE LINKER:-z,nodelete)
+target_link_options(warpheap_runtime PRIVATE LINKER:-z,nodelete,--exclude-libs,ALL)
 set_target_properties(warpheap_runtime PROPERTIES OUTPUT_NAME warpheap EXPORT_NAME runtime
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 install(TARGETS warpheap_runtime EXPORT warpheap)
@@ -42,6 +51,7 @@ foreach(back_end cuda hip openmp emu)
   endif()
 endforeach()
 
+include(cmake/command.cmake)
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -8,7 +8,8 @@ set(WH_C_WARNINGS ${WH_WARNINGS} -Wpedantic -Wstrict-prototypes -Wmissing-protot
 
 set(WH_DEVICE_SOURCES
   heap/cursor.c heap/heap.c heap/owners.c heap/page.c heap/room.c heap/small.c heap/small_search.c heap/span.c
-  heap/span_search.c safe/books.c safe/contents.c safe/faults.c safe/safe.c sharing/chain.c abi/extras.c)
+  heap/span_search.c safe/books.c safe/bytes.c safe/contents.c safe/faults.c safe/guards.c safe/safe.c safe/sites.c
+  safe/watched.c sharing/chain.c abi/extras.c)
 file(GLOB_RECURSE WH_DEVICE_FILES CONFIGURE_DEPENDS ${WH_SOURCE_DIR}/device/* ${WH_SOURCE_DIR}/include/*)
 file(GLOB WH_MODULE_SOURCES CONFIGURE_DEPENDS ${WH_SOURCE_DIR}/host/runtime/module/*.c)
 set(WH_GPU_SOURCES ${WH_SOURCE_DIR}/host/runtime/gpu/device_calls.c ${WH_SOURCE_DIR}/host/runtime/gpu/driver.c)
@@ -17,6 +18,7 @@ function(wh_own_target target)
   target_include_directories(${target} PRIVATE ${WH_INCLUDES})
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${WH_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${WH_C_WARNINGS}>")
   set_target_properties(${target} PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

@@ -32,9 +32,10 @@ add_custom_command(OUTPUT device_hip.o DEPENDS ${PROJECT_BINARY_DIR}/device_hip.
 add_library(warpheap_hip STATIC ${PROJECT_BINARY_DIR}/device_hip.o ${hip_wrappers} ${WH_MODULE_SOURCES} ${WH_GPU_SOURCES})
 target_compile_definitions(warpheap_hip PRIVATE __HIP_PLATFORM_AMD__)
 target_include_directories(warpheap_hip SYSTEM PRIVATE ${WARPHEAP_HIP_INCLUDE})
-target_compile_options(warpheap_hip INTERFACE "$<$<COMPILE_LANGUAGE:CXX,HIP>:${hip_flags}>")
+wh_add_plugin(hip ${WH_HIP_TOOLS})
+target_compile_options(warpheap_hip INTERFACE "$<$<COMPILE_LANGUAGE:CXX,HIP>:${hip_flags};${hip_plugin_flags}>")
 target_link_options(warpheap_hip INTERFACE --hip-link ${hip_link_flags})
 wh_register_first(warpheap_hip)
 
-wh_export_back_end(hip TITLE "HIP" CFLAGS ${hip_flags}
+wh_export_back_end(hip TITLE "HIP" CFLAGS ${hip_flags} ${hip_plugin_cflags}
   LIBS -lwarpheap-hip -lwarpheap "-Wl,-rpath,\${libdir}" ${hip_link_flags})

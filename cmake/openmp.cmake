@@ -24,6 +24,8 @@ find_program(WARPHEAP_OPENMP_PTXAS ptxas HINTS ${CMAKE_CUDA_COMPILER_TOOLKIT_ROO
   DOC "The ptxas of the CUDA that OpenMP programs are built with")
 set(WH_OPENMP_ARCHITECTURES ${WARPHEAP_OPENMP_ARCHITECTURES})
 if(WARPHEAP_OPENMP_PTXAS)
+  file(REAL_PATH ${WARPHEAP_OPENMP_PTXAS} ptxas)
+  cmake_path(SET WH_OPENMP_CUDA NORMALIZE ${ptxas}/../..)
   execute_process(COMMAND ${WARPHEAP_OPENMP_PTXAS} --version OUTPUT_VARIABLE ptxas_version)
   if(NOT ptxas_version MATCHES "release 1[12]\\.")
     message(STATUS "warpheap: LLVM 19 refuses CUDA 13's code on a real GPU. For OpenMP on NVIDIA, set "
@@ -76,16 +78,18 @@ add_library(warpheap_openmp STATIC ${runtimes}/heap.o ${openmp_wrappers} ${WH_MO
   host/runtime/openmp/driver.c host/runtime/openmp/fallback.c)
 add_dependencies(warpheap_openmp warpheap_openmp_runtime)
 
+wh_add_plugin(openmp ${WH_LLVM_TOOLS})
 set(folder "$<BUILD_INTERFACE:${runtimes}>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/${installed_runtimes}>")
 set(openmp_flags -fopenmp --include=warpheap/openmp_check.h)
 # Only NVIDIA builds without link-time optimisation use the path, and clang would warn the others about it.
 set(quiet --start-no-unused-arguments)
 set(loud --end-no-unused-arguments)
 target_compile_options(warpheap_openmp INTERFACE
-  "$<$<COMPILE_LANGUAGE:C,CXX>:${openmp_flags};${quiet};--libomptarget-nvptx-bc-path=${folder};${loud}>")
+  "$<$<COMPILE_LANGUAGE:C,CXX>:${openmp_flags};${quiet};--libomptarget-nvptx-bc-path=${folder};${loud};${openmp_plugin_flags}>")
 target_link_options(warpheap_openmp INTERFACE -fopenmp -L${folder} -L${llvm_libraries} LINKER:-rpath,${llvm_libraries},${wrap})
 
 wh_export_back_end(openmp TITLE "OpenMP offload with clang 19"
   CFLAGS ${openmp_flags} ${quiet} "--libomptarget-nvptx-bc-path=\${libdir}/${installed_runtimes}" ${loud}
+    ${openmp_plugin_cflags}
   LIBS -fopenmp "-L\${libdir}/${installed_runtimes}" -L${llvm_libraries} -lwarpheap-openmp -lwarpheap
     "-Wl,-rpath,\${libdir},-rpath,${llvm_libraries},${wrap}")

@@ -47,3 +47,7 @@ endif()
 if(TARGET warpheap::openmp)
   add_subdirectory(openmp)
 endif()
+
+if(TARGET warpheap_command)
+  add_subdirectory(findings)
+endif()

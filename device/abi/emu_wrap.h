@@ -3,8 +3,11 @@
 #ifndef WH_ABI_EMU_WRAP_H
 #define WH_ABI_EMU_WRAP_H
 
-#include <warpheap/emu_core.h>
 #include <warpheap/warpheap.h>
+
+#include "port/port.h"
+
+#define WH_CALLER ((const char *)((uintptr_t)__builtin_return_address(0) | WH_ADDRESS_BIT)) /* NOLINT(performance-no-int-to-ptr) */
 
 /* The linker also renames the references of shared libraries, and refuses to match those with a hidden symbol. */
 #pragma GCC visibility push(default)
@@ -19,7 +22,7 @@
   void __wrap_##name parameters;                         \
   void __wrap_##name parameters {                        \
     if (wh_emu_self()) {                                 \
-      SafeFree(p, label);                                \
+      wh_free_at_(p, label, WH_CALLER);                                \
     } else {                                             \
       __real_##name arguments;                           \
     }                                                    \

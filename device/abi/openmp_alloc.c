@@ -34,7 +34,7 @@ WH_INLINE size_t alignment_with(size_t alignment, omp_allocator_handle_t allocat
 
 WH_INLINE void *must_have(void *block, size_t size) {
   if (!block) {
-    wh_record_fault(WH_FAULT_NO_FALLBACK, size, NULL);
+    wh_record_fault(WH_FAULT_NO_FALLBACK, size, wh_called(NULL, NULL));
     wh_trap();
   }
   return block;
@@ -44,36 +44,44 @@ WH_INLINE void *with_fallback(void *block, size_t size, omp_allocator_handle_t a
   return allocator & CUSTOM && allocator & ABORTS ? must_have(block, size) : block;
 }
 
-WH_INLINE void *allocate(size_t alignment, size_t size, omp_allocator_handle_t allocator, const char *label) {
-  return wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), label);
+/* Defines a routine, and a twin that is also told its caller, to which the compiler plug-in sends calls. */
+#define UNPACK(...) __VA_ARGS__
+#define ROUTINE(name, parameters, arguments)                                        \
+  void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place);   \
+  void *name parameters { return wh_##name##_at_(UNPACK arguments, NULL, #name "@"); } \
+  void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place)
+
+ROUTINE(omp_aligned_alloc, (size_t align, size_t size, omp_allocator_handle_t a), (align, size, a)) {
+  if (!size) return NULL;
+  return with_fallback(wh_safe_malloc_aligned(size, alignment_with(align, a), wh_called(label, place)), size, a);
 }
 
-void *omp_aligned_alloc(size_t align, size_t size, omp_allocator_handle_t a) {
-  return size ? with_fallback(allocate(align, size, a, "omp_alloc"), size, a) : NULL;
+ROUTINE(omp_alloc, (size_t size, omp_allocator_handle_t a), (size, a)) {
+  return wh_omp_aligned_alloc_at_(1, size, a, label, place);
 }
 
-void *omp_alloc(size_t size, omp_allocator_handle_t a) { return omp_aligned_alloc(1, size, a); }
-
-void *omp_aligned_calloc(size_t align, size_t nmemb, size_t size, omp_allocator_handle_t a) {
+ROUTINE(omp_aligned_calloc, (size_t align, size_t nmemb, size_t size, omp_allocator_handle_t a), (align, nmemb, size, a)) {
   if (!nmemb || !size) return NULL;
-  return with_fallback(wh_allocate_zeros(nmemb, size, alignment_with(align, a), "omp_calloc"), size, a);
+  return with_fallback(wh_allocate_zeros(nmemb, size, alignment_with(align, a), wh_called(label, place)), size, a);
 }
 
-void *omp_calloc(size_t nmemb, size_t size, omp_allocator_handle_t a) { return omp_aligned_calloc(1, nmemb, size, a); }
+ROUTINE(omp_calloc, (size_t nmemb, size_t size, omp_allocator_handle_t a), (nmemb, size, a)) {
+  return wh_omp_aligned_calloc_at_(1, nmemb, size, a, label, place);
+}
 
 void omp_free(void *ptr, omp_allocator_handle_t a) {
   (void)a;
-  SafeFree(ptr, "omp_free");
+  wh_free_at_(ptr, NULL, "omp_free@");
 }
 
-void *omp_realloc(void *ptr, size_t size, omp_allocator_handle_t allocator, omp_allocator_handle_t free_allocator) {
-  if (!size) return SafeFree(ptr, "omp_realloc");
+ROUTINE(omp_realloc, (void *ptr, size_t size, omp_allocator_handle_t allocator, omp_allocator_handle_t free_allocator), (ptr, size, allocator, free_allocator)) {
+  if (!size) return wh_free_at_(ptr, label, place);
   if (allocator == omp_null_allocator) allocator = free_allocator;
   /* With neither named, the block's own allocator applies. It is not recorded, but its alignment shows. */
   size_t alignment = allocator == omp_null_allocator && ptr
                          ? wh_lesser(1U << wh_lowest_bit((uint32_t)(uintptr_t)ptr | WH_PAGE), WH_PAGE / 4)
                          : 1;
-  return with_fallback(wh_reallocate(ptr, size, alignment_with(alignment, allocator), "omp_realloc"), size, allocator);
+  return with_fallback(wh_reallocate(ptr, size, alignment_with(alignment, allocator), wh_called(label, place)), size, allocator);
 }
 
 void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator);
@@ -86,7 +94,7 @@ void __kmpc_destroy_allocator(int thread, omp_allocator_handle_t allocator);
 /* These hold a variable, so nothing checks them for NULL. */
 void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator) {
   (void)thread;
-  return must_have(allocate(alignment, size, allocator, "omp allocate"), size);
+  return must_have(wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), wh_called(NULL, WH_PLACE_("omp allocate"))), size);
 }
 
 void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator) {

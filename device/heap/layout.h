@@ -33,6 +33,9 @@ enum {
   WH_SMALL_CLASSES = 11,
 };
 
+/* Cursor positions and page counts are sized for this. */
+#define WH_LARGEST_HEAP ((uint64_t)1 << 39)
+
 /* ---- Marks: where the small blocks of a page are ----
  *
  * One word covers 27 granules: bits 0-26 say that a block ends there, bits 27-36 how far the word's last block reaches
@@ -149,17 +152,26 @@ typedef struct wh_control {
   uint64_t span_cache[WH_MAX_COLUMNS][WH_SPAN_CACHE_BINS]; /* first page << 32 | pages; or zero */
 } wh_control;
 
+/* Which allocations are made to fail. */
+typedef struct wh_injection {
+  uint64_t is_on;
+  uint64_t label_hash; /* of the only label that counts, or zero */
+  uint64_t nth;
+  uint64_t rate; /* in 2^32nds */
+  uint64_t seed;
+} wh_injection;
+
 /* What the host publishes to the device, where it lies in constant memory. All zeros refuses every request. */
 typedef struct wh_heap {
   char *blocks;
   uint64_t block_bytes;
-  /* Requests below fast_size, and frees below offset fast_bytes, take the fast paths. Zero while counting. */
+  /* Requests below fast_size, and frees below offset fast_bytes, take the fast paths. Zero to count or watch those. */
   uint64_t fast_size, fast_bytes;
   wh_page *pages;
   wh_control *control;
   wh_group *groups;
-  uint64_t *rooms;             /* the room index, level by level; level 0 has a node per group */
-  struct wh_fault_log *faults; /* in host memory */
+  uint64_t *rooms;    /* the room index, level by level; level 0 has a node per group */
+  struct wh_log *log; /* in host memory */
   uint32_t counting;
   uint32_t in_regions; /* OpenMP: all ones while kernels are target regions, with a begin and an end */
   uint32_t page_count;
@@ -168,6 +180,17 @@ typedef struct wh_heap {
   uint32_t rows; /* pages in a column */
   uint32_t root_level;
   uint32_t room_level_start[WH_MAX_ROOM_LEVELS + 1];
+
+  /* The rest is explained in safe/checks.h. */
+  uint32_t level;
+  uint32_t watches_malloc, watches_free, tracing;
+  uint32_t is_ending;     /* OpenMP: only destructors are still to run */
+  uint32_t log_is_copied; /* the host reads a copy of the log, and must be told of changes */
+  uint32_t ring_bytes;
+  uint64_t limit_bytes; /* what block_bytes would be at `basic` */
+  struct wh_checks *checks;
+  uint64_t *shadow, *rings;
+  wh_injection injection;
 } wh_heap;
 
 #endif

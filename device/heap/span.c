@@ -7,7 +7,6 @@ enum {
   LEAST_STRETCH = 256,
   /* Spans under 8 MiB are cached: one per column and power of two. */
   LARGEST_CACHED = (2 << WH_SPAN_CACHE_BINS) - 1,
-  LARGEST_SUMMED = (1 << 24) / 64 - 1,
   /* Each lost claim is another lane's gain, except when two take part of each other's run. */
   MOST_LOST_CLAIMS = 1024,
 };
@@ -27,14 +26,8 @@ WH_INLINE uint32_t take_cached(uint32_t count) {
   return wh_high_half(entry) + (uint32_t)entry - count;
 }
 
-/* Collective. Adds `per_page` times each lane's count to the span cursor, with one atomic if it can, and returns the
- * value that this lane's own addition would have found. */
 WH_INLINE uint64_t advance_cursor(wh_lanes lanes, uint32_t count, uint64_t per_page) {
-  uint64_t *cursor = &wh_the_heap.control->span_cursor.value;
-  if (!(lanes & (lanes - 1)) || wh_any(lanes, count > LARGEST_SUMMED)) return wh_fetch_add(cursor, count * per_page);
-  uint32_t before = wh_sum_below(lanes, count);
-  return wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(cursor, (before + count) * per_page) : 0) +
-         before * per_page;
+  return wh_add_in_turn(lanes, &wh_the_heap.control->span_cursor.value, count, per_page);
 }
 
 /* Collective. Takes pages off the live count, and returns the cursor for restart_if_idle. */

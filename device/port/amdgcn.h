@@ -41,6 +41,28 @@ WH_INLINE uint32_t wh_spread(void) {
   return block + thread / 32 * 5;
 }
 
+WH_INLINE uint32_t wh_thread_number(void) {
+  uint32_t row = __builtin_amdgcn_workitem_id_z() * __builtin_amdgcn_workgroup_size_y() + __builtin_amdgcn_workitem_id_y();
+  return row * __builtin_amdgcn_workgroup_size_x() + __builtin_amdgcn_workitem_id_x();
+}
+
+WH_INLINE uint64_t wh_block_number(void) {
+  uint32_t width = (__builtin_amdgcn_grid_size_x() - 1) / __builtin_amdgcn_workgroup_size_x() + 1;
+  uint32_t height = (__builtin_amdgcn_grid_size_y() - 1) / __builtin_amdgcn_workgroup_size_y() + 1;
+  uint64_t row = (uint64_t)__builtin_amdgcn_workgroup_id_z() * height + __builtin_amdgcn_workgroup_id_y();
+  return row * width + __builtin_amdgcn_workgroup_id_x();
+}
+
+/* HIP: the dispatch packet's group_segment_size. OpenMP: hidden_dynamic_lds_size, of code object version 5. */
+WH_INLINE uint32_t wh_kernel_tag(void) {
+  typedef const __attribute__((address_space(4))) uint32_t *words;
+#ifdef __HIP__
+  return ((words)__builtin_amdgcn_dispatch_ptr())[28 / 4];
+#else
+  return ((words)__builtin_amdgcn_implicitarg_ptr())[120 / 4];
+#endif
+}
+
 WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
   (void)lanes;
   return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(from % __AMDGCN_WAVEFRONT_SIZE * 4), (int)value);

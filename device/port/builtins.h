@@ -20,6 +20,7 @@ WH_INLINE void wh_write_granule(void *place, wh_granule_data data) { *(wh_granul
 
 /* NOLINTBEGIN(readability-non-const-parameter): the builtins write through `word`. */
 WH_INLINE uint64_t wh_load(const uint64_t *word) { return WH_ATOMIC(load, word, __ATOMIC_RELAXED); }
+WH_INLINE uint64_t wh_load_cached(const uint64_t *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 WH_INLINE uint64_t wh_load_acquire(const uint64_t *word) { return WH_ATOMIC(load, word, __ATOMIC_ACQUIRE); }
 WH_INLINE void wh_store(uint64_t *word, uint64_t value) { WH_ATOMIC(store, word, value, __ATOMIC_RELAXED); }
 WH_INLINE uint64_t wh_fetch_add(uint64_t *word, uint64_t value) {

@@ -37,6 +37,16 @@ WH_INLINE uint32_t wh_lane(void) { return wh_emu_self()->lane; }
 WH_INLINE wh_lanes wh_lanes_below(void) { return ((wh_lanes)1 << wh_lane()) - 1; }
 WH_INLINE wh_lanes wh_active_lanes(void) { return wh_emu_active_lanes(); }
 WH_INLINE uint32_t wh_spread(void) { return wh_emu_self()->warp; }
+WH_INLINE uint64_t wh_number_in(wh_dim3 index, wh_dim3 shape) {
+  return ((uint64_t)index.z * shape.y + index.y) * shape.x + index.x;
+}
+WH_INLINE uint32_t wh_thread_number(void) { return (uint32_t)wh_number_in(wh_emu_self()->thread_index, wh_emu_self()->block_size); }
+WH_INLINE uint64_t wh_block_number(void) { return wh_number_in(wh_emu_self()->block_index, wh_emu_self()->grid_size); }
+WH_INLINE uint32_t wh_kernel_tag(void) { return wh_emu_self()->kernel; }
+
+#define WH_ADDRESS_BIT ((uintptr_t)1 << 63)
+void wh_describe_address(uintptr_t return_address, volatile char *text, size_t size);
+
 WH_INLINE wh_lanes wh_ballot(wh_lanes lanes, bool vote) { return wh_emu_ballot(lanes, vote); }
 WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
   return (uint32_t)wh_emu_shuffle(lanes, value, from);

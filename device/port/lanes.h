@@ -84,4 +84,19 @@ WH_INLINE wh_lanes wh_match(wh_lanes lanes, uint32_t value) {
 }
 #endif
 
+WH_INLINE wh_lanes wh_match64(wh_lanes lanes, uint64_t value) {
+  return wh_match(lanes, (uint32_t)value) & wh_match(lanes, wh_high_half(value));
+}
+
+/* These add for every lane, with one atomic if they can, and return what its own addition would have found. */
+WH_INLINE uint64_t wh_take_number(wh_lanes lanes, uint64_t *word) {
+  return wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(word, wh_count_lanes(lanes)) : 0) + wh_rank(lanes);
+}
+
+WH_INLINE uint64_t wh_add_in_turn(wh_lanes lanes, uint64_t *word, uint64_t count, uint64_t unit) {
+  if (!(lanes & (lanes - 1)) || wh_any(lanes, count >= (1 << 24) / 64)) return wh_fetch_add(word, count * unit);
+  uint32_t before = wh_sum_below(lanes, (uint32_t)count);
+  return wh_from_leader64(lanes, wh_leads(lanes) ? wh_fetch_add(word, (before + count) * unit) : 0) + before * unit;
+}
+
 #endif

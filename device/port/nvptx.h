@@ -68,6 +68,29 @@ WH_INLINE uint32_t wh_spread(void) {
   return multiprocessor + warp * 5; /* odd, so that the warps of one multiprocessor differ modulo a power of two */
 }
 
+#define WH_SPECIAL(function, name)                \
+  WH_INLINE uint32_t function(void) {             \
+    uint32_t value;                               \
+    __asm__("mov.u32 %0, %%" name ";" : "=r"(value)); \
+    return value;                                 \
+  }
+WH_SPECIAL(wh_tid_x, "tid.x")
+WH_SPECIAL(wh_tid_y, "tid.y")
+WH_SPECIAL(wh_tid_z, "tid.z")
+WH_SPECIAL(wh_ntid_x, "ntid.x")
+WH_SPECIAL(wh_ntid_y, "ntid.y")
+WH_SPECIAL(wh_ctaid_x, "ctaid.x")
+WH_SPECIAL(wh_ctaid_y, "ctaid.y")
+WH_SPECIAL(wh_ctaid_z, "ctaid.z")
+WH_SPECIAL(wh_nctaid_x, "nctaid.x")
+WH_SPECIAL(wh_nctaid_y, "nctaid.y")
+WH_SPECIAL(wh_kernel_tag, "dynamic_smem_size")
+
+WH_INLINE uint32_t wh_thread_number(void) { return (wh_tid_z() * wh_ntid_y() + wh_tid_y()) * wh_ntid_x() + wh_tid_x(); }
+WH_INLINE uint64_t wh_block_number(void) {
+  return (uint64_t)(wh_ctaid_z() * wh_nctaid_y() + wh_ctaid_y()) * wh_nctaid_x() + wh_ctaid_x();
+}
+
 WH_INLINE wh_lanes wh_ballot(wh_lanes lanes, bool vote) {
   wh_lanes votes;
   __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, %2; }"
@@ -105,6 +128,12 @@ WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) { WH_REDUX("max.u
   return value
 WH_INLINE uint64_t wh_load(const uint64_t *word) { WH_LOAD("relaxed"); }
 WH_INLINE uint64_t wh_load_acquire(const uint64_t *word) { WH_LOAD("acquire"); }
+
+WH_INLINE uint64_t wh_load_cached(const uint64_t *word) {
+  uint64_t value;
+  __asm__ volatile("ld.global.ca.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
 
 WH_INLINE wh_granule_data wh_read_granule(const void *place) {
   wh_granule_data data;

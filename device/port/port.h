@@ -7,9 +7,12 @@
  *   wh_spread()                     differs between warps that run at once; may change between calls
  *   wh_ballot  wh_shuffle  wh_sync  collectives. Only wh_sync orders memory; a shuffle takes its lane modulo the warp
  *   wh_load  wh_store  wh_fetch_*   64-bit atomics on global memory, at device scope; relaxed unless named _acquire
+ *   wh_load_cached                  may be stale, so it suits only a word that changes once
  *   wh_compare_swap                 returns the value that it found
  *   wh_read_granule  wh_write_granule   a plain access to 16 aligned bytes of global memory, in one instruction
  *   wh_fence  wh_fence_host         acquire and release, at device and at system scope
+ *   wh_block_number  wh_thread_number   in the grid and in the block, x first
+ *   wh_kernel_tag()                 a number that the host chose for the kernel when it launched it
  *   wh_trap()                       ends the kernel with an error
  *   wh_pause(ns)                    lets other warps run
  *   wh_join  wh_high_half           between a 64-bit value and its halves
@@ -63,6 +66,12 @@ typedef struct __attribute__((aligned(16), may_alias)) wh_granule_data {
 #include "port/emu.h"
 #else
 #error "warpheap has no port for this target"
+#endif
+
+/* A port that names calls by their return address marks it with this bit, and can turn it into "file:line". */
+#ifndef WH_ADDRESS_BIT
+#define WH_ADDRESS_BIT 0
+#define wh_describe_address(address, text, size) (void)(text)
 #endif
 
 #endif

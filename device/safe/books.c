@@ -10,7 +10,8 @@ WH_INLINE void enter(uint32_t size_class, uint32_t blocks, uint64_t bytes, bool 
   if (!freed) wh_fetch_max(&books->peak_bytes.value, before + bytes);
 }
 
-WH_INLINE void count(uint64_t bytes, bool is_span, bool freed) {
+WH_INLINE void count(uint64_t size, bool is_span, bool freed) {
+  uint64_t bytes = is_span && size ? size : is_span ? 1 : wh_body_bytes(size);
   if (is_span) {
     enter(WH_BOOKS_LARGE, 1, bytes, freed);
     enter(WH_BOOKS_TOTAL, 0, bytes, freed);
@@ -30,5 +31,5 @@ WH_INLINE void count(uint64_t bytes, bool is_span, bool freed) {
   wh_sync(lanes); /* no lane's block can be freed before it is counted */
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_count_allocation(uint64_t bytes, bool is_span) { count(bytes, is_span, false); }
-WH_FUNCTION WH_OUT_OF_LINE void wh_count_free(uint64_t bytes, bool is_span) { count(bytes, is_span, true); }
+WH_FUNCTION WH_OUT_OF_LINE void wh_count_allocation(uint64_t size, bool is_span) { count(size, is_span, false); }
+WH_FUNCTION WH_OUT_OF_LINE void wh_count_free(uint64_t size, bool is_span) { count(size, is_span, true); }

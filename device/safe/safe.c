@@ -1,84 +1,90 @@
 #include "safe/safe.h"
 
-#include <warpheap/warpheap.h>
-
 #include "heap/span.h"
 #include "safe/early.h"
 
-WH_EXPORT WH_OUT_OF_LINE void *SafeMalloc(size_t size, const char *label) {
-  return wh_safe_malloc(size, WH_GRANULE, label);
+WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_at_(size_t size, const char *label, const char *place) {
+  return wh_safe_malloc(size, WH_GRANULE, wh_called(label, place));
 }
 
-WH_EXPORT WH_OUT_OF_LINE void *SafeFree(void *p, const char *label) {
-  wh_safe_free(p, label);
+WH_EXPORT WH_OUT_OF_LINE void *wh_free_at_(void *p, const char *label, const char *place) {
+  wh_safe_free(p, wh_called(label, place));
   return NULL;
 }
 
-WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, const char *label) {
-  return wh_safe_malloc(size, alignment, label);
+WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, wh_caller caller) {
+  return wh_safe_malloc(size, alignment, caller);
 }
 
-WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const char *label) {
+WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_caller caller) {
   if (WH_RARELY(!alignment || alignment & (alignment - 1))) {
-    wh_record_fault(WH_FAULT_BAD_ALIGNMENT, alignment, label);
+    wh_record_fault(WH_FAULT_BAD_ALIGNMENT, alignment, caller);
     return NULL;
   }
-  return alignment <= WH_GRANULE ? SafeMalloc(size, label) : malloc_padded(size, alignment, label);
+  return alignment <= WH_GRANULE ? wh_malloc_at_(size, caller.label, caller.place) : malloc_padded(size, alignment, caller);
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size,
-                                                  const char *label) {
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, wh_caller caller) {
   void *block = wh_small_resume(detour, request);
-  if (!block) wh_record_refusal(size, label);
+  if (!block) wh_record_refusal(size, caller);
   return block;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment, const char *label) {
-  void *block = NULL;
-  bool is_span = size > WH_PAGE || alignment >= WH_PAGE;
-  uint64_t bytes = size ? size : 1;
-  if (bytes > wh_the_heap.block_bytes || alignment > wh_the_heap.block_bytes) {
-    if (!wh_the_heap.control) return wh_early_take(size, alignment);
-  } else if (is_span) {
-    block = wh_span_take(bytes, wh_pages_for(alignment));
-  } else {
-    wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
-    wh_detour detour;
-    if (!wh_small_try(request, &block, &detour)) block = wh_small_resume(detour, request);
-    bytes = wh_whole_granules(bytes);
-  }
+WH_FUNCTION WH_OUT_OF_LINE void *wh_take(uint64_t size, uint64_t alignment) {
+  if ((size ? size : 1) > wh_the_heap.block_bytes || alignment > wh_the_heap.block_bytes) return NULL;
+  if (wh_needs_span(size, alignment)) return wh_span_take(size ? size : 1, wh_pages_for(alignment));
+  wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
+  void *block;
+  wh_detour detour;
+  return wh_small_try(request, &block, &detour) ? block : wh_small_resume(detour, request);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment, wh_caller caller) {
+  if (wh_the_heap.watches_malloc) return wh_watched_malloc(size, alignment, 0, caller);
+  if (!wh_the_heap.control) return wh_early_take(size, alignment);
+  void *block = wh_take(size, alignment);
   if (!block) {
-    wh_record_refusal(size, label);
+    wh_record_refusal(size, caller);
   } else if (wh_the_heap.counting) {
-    wh_count_allocation(bytes, is_span);
+    wh_count_allocation(size, wh_needs_span(size, alignment));
   }
   return block;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, const char *label) {
-  uint64_t offset = wh_offset_of(block);
-  uint32_t news = 0;
-  if (offset < wh_the_heap.block_bytes && offset % WH_GRANULE == 0) {
-    wh_lanes lanes = wh_active_lanes();
-    uint32_t granules = wh_small_give(lanes, offset, &news);
-    wh_free_resume(lanes, block, granules, news, label);
-  } else if (wh_early_capacity(block)) {
-    wh_early_give(block);
-  } else {
-    wh_record_bad_free(block, label);
-  }
-}
-
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news,
-                                               const char *label) {
-  uint64_t offset = wh_offset_of(block);
-  uint64_t bytes = (uint64_t)granules * WH_GRANULE;
+/* Collective. The rest of wh_small_give. Returns the bytes freed: granules, or what was requested for a span. */
+WH_INLINE uint64_t finish_giving(wh_lanes lanes, uint64_t offset, uint32_t granules, uint32_t news) {
   if (news & WH_WATCHED) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
   if (news & WH_SETTLED) wh_cursor_drained(wh_page_of(offset));
   wh_sync(lanes);
-  if (!granules && offset % WH_PAGE == 0) bytes = wh_span_give(wh_page_of(offset));
+  return !granules && offset % WH_PAGE == 0 ? wh_span_give(wh_page_of(offset)) : (uint64_t)granules * WH_GRANULE;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_give(uint64_t offset) {
+  wh_lanes lanes = wh_active_lanes();
+  uint32_t news = 0;
+  uint32_t granules = wh_small_give(lanes, offset, &news);
+  finish_giving(lanes, offset, granules, news);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, wh_caller caller) {
+  uint64_t offset = wh_offset_of(block);
+  uint32_t news = 0;
+  if (wh_the_heap.watches_free && wh_watch_free(block, caller)) return;
+  if (offset < wh_the_heap.block_bytes && offset % WH_GRANULE == 0) {
+    wh_lanes lanes = wh_active_lanes();
+    uint32_t granules = wh_small_give(lanes, offset, &news);
+    wh_free_resume(lanes, block, granules, news, caller);
+  } else if (wh_early_capacity(block)) {
+    wh_early_give(block);
+  } else {
+    wh_record_bad_free(block, caller);
+  }
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller) {
+  uint64_t bytes = finish_giving(lanes, wh_offset_of(block), granules, news);
   if (!bytes) {
-    wh_record_bad_free(block, label);
+    wh_record_bad_free(block, caller);
   } else if (wh_the_heap.counting) {
     wh_count_free(bytes, !granules);
   }
@@ -87,6 +93,10 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint
 WH_FUNCTION size_t wh_block_capacity(const void *block) {
   uint64_t offset = wh_offset_of(block);
   if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) return wh_early_capacity(block);
+  if (wh_the_heap.level == WH_FULL) {
+    uint64_t record = wh_load(wh_record_at(offset));
+    return wh_is_held(record) ? wh_body_bytes(wh_size_of(record, wh_load(wh_record_at(offset) + 1))) : 0;
+  }
   uint32_t page = wh_page_of(offset);
   uint32_t granule = wh_granule_of(offset);
   uint32_t granules = wh_block_granules(wh_load(wh_marks_at(page, granule)), 1U << wh_index_in_word(granule));

@@ -6,51 +6,63 @@
 #include "heap/small.h"
 #include "safe/record.h"
 
-/* Any lanes. Everything but the fast path: large blocks, and all blocks while they are counted. */
-WH_FUNCTION void *wh_malloc_general(size_t size, size_t alignment, const char *label);
-WH_FUNCTION void wh_free_general(void *block, const char *label);
+/* Any lanes. Everything but the fast path: large blocks, and all blocks while they are counted or watched. */
+WH_FUNCTION void *wh_malloc_general(size_t size, size_t alignment, wh_caller caller);
+WH_FUNCTION void wh_free_general(void *block, wh_caller caller);
+
+/* Any lanes. The heap alone, with nothing counted or recorded. */
+WH_FUNCTION void *wh_take(uint64_t size, uint64_t alignment);
+WH_FUNCTION void wh_give(uint64_t offset);
+
+/* Any lanes, when the heap watches that call. wh_watch_free returns whether it has dealt with the block. */
+WH_FUNCTION void *wh_watched_malloc(size_t size, size_t alignment, uint64_t credit, wh_caller caller);
+WH_FUNCTION bool wh_watch_free(void *block, wh_caller caller);
+WH_FUNCTION void wh_resize_in_place(void *block, size_t size, wh_caller caller);
 
 /* Collective. The rest of a call that left the fast path. */
-WH_FUNCTION void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, const char *label);
+WH_FUNCTION void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, wh_caller caller);
 
 /* Collective. The rest of a free for which wh_small_give returned `granules` and `news`. */
-WH_FUNCTION void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, const char *label);
+WH_FUNCTION void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller);
 
 WH_INLINE wh_request wh_request_for(uint32_t size, uint32_t alignment) {
   return wh_make_request(wh_greater((size + WH_GRANULE - 1) / WH_GRANULE, 1), alignment / WH_GRANULE);
 }
 
 /* `alignment` is a power of two, from WH_GRANULE up. */
-WH_INLINE void *wh_safe_malloc(size_t size, size_t alignment, const char *label) {
+WH_INLINE void *wh_safe_malloc(size_t size, size_t alignment, wh_caller caller) {
   if (WH_RARELY(size >= wh_the_heap.fast_size || alignment >= WH_PAGE))
-    return wh_malloc_general(size, alignment, label);
+    return wh_malloc_general(size, alignment, caller);
   wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
   void *block;
   wh_detour detour;
-  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, (uint32_t)size, label)
+  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, (uint32_t)size, caller)
                                                             : block;
 }
 
-WH_INLINE void wh_safe_free(void *block, const char *label) {
+WH_INLINE void wh_safe_free(void *block, wh_caller caller) {
   uint64_t offset = wh_offset_of(block);
   if (WH_RARELY(offset >= wh_the_heap.fast_bytes || (uint32_t)offset % WH_GRANULE)) {
-    if (block) wh_free_general(block, label);
+    if (block) wh_free_general(block, caller);
     return;
   }
   wh_lanes lanes = wh_active_lanes();
   uint32_t news;
   uint32_t granules = wh_small_give(lanes, offset, &news);
-  if (WH_RARELY(wh_any(lanes, !granules || news))) wh_free_resume(lanes, block, granules, news, label);
+  if (WH_RARELY(wh_any(lanes, !granules || news))) wh_free_resume(lanes, block, granules, news, caller);
 }
 
 /* Any lanes. SafeMalloc with an alignment, which it checks. */
-WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, const char *label);
+WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_caller caller);
 
 /* Any lanes. calloc and realloc with an alignment. */
-WH_FUNCTION void *wh_allocate_zeros(size_t count, size_t size, size_t alignment, const char *label);
-WH_FUNCTION void *wh_reallocate(void *block, size_t size, size_t alignment, const char *label);
+WH_FUNCTION void *wh_allocate_zeros(size_t count, size_t size, size_t alignment, wh_caller caller);
+WH_FUNCTION void *wh_reallocate(void *block, size_t size, size_t alignment, wh_caller caller);
 
 /* The bytes that the live block at `block` can hold, or zero if none starts there. */
 WH_FUNCTION size_t wh_block_capacity(const void *block);
+
+/* The same, but as requested, where a record tells that. */
+WH_FUNCTION uint64_t wh_requested_size(const void *block);
 
 #endif

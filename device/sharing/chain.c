@@ -116,8 +116,7 @@ WH_INLINE part *new_parts(wh_lanes lanes, wh_stack stack, size_t capacity) {
 /* Any lanes, each giving up a part. */
 WH_PRIVATE WH_OUT_OF_LINE void drop(slot *holder, uint32_t sharers, const char *label) {
   wh_lanes lanes = wh_active_lanes();
-  uint64_t granule = wh_offset_of(holder) / WH_GRANULE;
-  lanes = wh_match(lanes, (uint32_t)granule) & wh_match(lanes, wh_high_half(granule));
+  lanes = wh_match64(lanes, (uintptr_t)holder);
   wh_sync(lanes);
   if (!is_master(lanes)) return;
   /* Holders that leave early release their accesses here; SafeFree's fence acquires them for the last. */
@@ -168,7 +167,7 @@ WH_PRIVATE WH_OUT_OF_LINE wh_stack append(wh_stack stack, size_t size, size_t sp
     if (next && stack.end) ((part *)stack.end)->next = next;
     if (next) return empty_part(next, larger_of(size, spare), 0);
     if (wh_any(lanes, spare > size)) continue;
-    wh_record_fault(WH_FAULT_STACK_EXHAUSTED, size, NULL);
+    wh_record_fault(WH_FAULT_STACK_EXHAUSTED, size, wh_called(NULL, NULL));
     wh_trap();
   }
 }
@@ -216,7 +215,7 @@ WH_EXPORT WH_OUT_OF_LINE wh_stack wh_stack_retreat_(wh_stack stack, void *frame,
   if ((uintptr_t)frame + size == (uintptr_t)stack.top) {
     stack.top = (char *)frame;
   } else {
-    wh_record_fault(WH_FAULT_STACK_ORDER, (uintptr_t)frame, NULL);
+    wh_record_bad_pop(frame, size);
   }
   return stack;
 }

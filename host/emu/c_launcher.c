@@ -23,6 +23,7 @@
   INTEGER_REGISTERS(INTEGER_PARAMETER) FLOAT_REGISTERS(FLOAT_PARAMETER) STACK_SLOTS(STACK_PARAMETER) uint64_t last
 
 typedef struct launch {
+  const char *name;
   wh_dim3 grid, block;
   wh_emu_function *kernel;
 } launch;
@@ -56,10 +57,10 @@ __attribute__((no_sanitize_address)) static void capture(PARAMETERS) {
 #define SAVE_FLOAT(n) c.reals[n] = real##n;
 #define SAVE_SLOT(n) c.slots[n] = slot##n;
   INTEGER_REGISTERS(SAVE_INTEGER)
-  FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT) wh_emu_launch(l.grid, l.block, replay, &c);
+  FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT) wh_emu_launch_named(l.name, l.grid, l.block, replay, &c);
 }
 
-wh_emu_function *wh_emu_launcher(wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel) {
-  pending[depth++ % DEEPEST] = (launch){grid, block, kernel};
+wh_emu_function *wh_emu_launcher(const char *name, wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel) {
+  pending[depth++ % DEEPEST] = (launch){name, grid, block, kernel};
   return (wh_emu_function *)capture;
 }

@@ -4,11 +4,24 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <warpheap/emu_core.h>
+
 #include "runtime/module/module.h"
 
 static bool current_device(int *device) {
   *device = 0;
   return true;
+}
+
+static bool use_device(int device) { return device == 0; }
+
+/* A launch returns when its kernel has ended, unless the kernel calls exit. */
+static bool synchronize(void) { return !wh_emu_self(); }
+
+/* A launch names its kernel by its name. */
+static const char *describe_kernel(const void *kernel, size_t *counted_too) {
+  *counted_too = 0;
+  return kernel;
 }
 
 static bool succeed(void) { return true; }
@@ -54,7 +67,9 @@ wh_driver wh_this_driver = {
     .limit_call = "wh_heap_set_size()",
     .foreign_advice = " It may come from the host's malloc.",
     .current_device = current_device,
-    .synchronize = succeed,
+    .use_device = use_device,
+    .describe_kernel = describe_kernel,
+    .synchronize = synchronize,
     .last_error = last_error,
     .begin = succeed,
     .end = do_nothing,

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "emu/lines.h"
 #include "emu/machine.h"
 #include "emu/scheduler.h"
 #include "runtime/module/module.h"
@@ -41,13 +42,23 @@ static const char *why_not(wh_dim3 grid, wh_dim3 block) {
 }
 
 wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument) {
+  return wh_emu_launch_named(NULL, grid, block, kernel, argument);
+}
+
+wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument) {
   const char *refusal = why_not(grid, block);
   if (refusal) {
     fprintf(stderr, "warpheap: emulator: %s\n", refusal);
     return last_error = WH_EMU_BAD_LAUNCH;
   }
   if (wh_heap_prepare() != WH_OK) return last_error = WH_EMU_NO_MEMORY;
+  wh_launch launch = {name, 0, 0};
+  if (((const wh_heap *)wh_heap_symbol())->checks) {
+    if (!name) launch.kernel = wh_emu_symbol_at((uintptr_t)kernel);
+    wh_runtime_prepare(&wh_this_module, &launch);
+  }
   pthread_mutex_lock(&device);
+  settings.tag = (unsigned)launch.shared_bytes;
   settings.grid = grid;
   settings.block = block;
   settings.kernel = kernel;

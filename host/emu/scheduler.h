@@ -8,7 +8,7 @@ typedef struct wh_emu_job {
   wh_dim3 grid, block;
   void (*kernel)(void *);
   void *argument;
-  unsigned lanes;
+  unsigned lanes, tag;
   uint64_t seed, launch_number;
 } wh_emu_job;
 

@@ -1,9 +1,5 @@
 #include "runtime/arena.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 enum {
   SHORTEST_COLUMN = 16,
   /* Small blocks start out owning the lower three quarters of the heap, up to 1 GiB, which spares the first kernels
@@ -15,10 +11,12 @@ enum {
 
 static size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
+/* A page also pays two bytes for its group and the room index. */
+static uint32_t pages_in(size_t size) { return (uint32_t)(size / (WH_PAGE + sizeof(wh_page) + 2)); }
+
 static void plan(wh_heap *heap, size_t size) {
   *heap = (wh_heap){0};
-  /* A page also pays two bytes for its group and the room index. */
-  heap->page_count = (uint32_t)(size / (WH_PAGE + sizeof(wh_page) + 2));
+  heap->page_count = pages_in(size);
   heap->block_bytes = (uint64_t)heap->page_count * WH_PAGE;
   if (!heap->page_count) return;
   uint32_t columns = 1;
@@ -36,31 +34,56 @@ static void plan(wh_heap *heap, size_t size) {
   }
 }
 
-wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size) {
-  if (size > WH_LARGEST_HEAP) return WH_ERROR_NO_MEMORY;
-  *arena = (wh_arena){.size = size};
+/* Lays out a heap with room for `physical` bytes, and allocates it. */
+static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, const wh_settings *settings, uint32_t ring_bytes) {
   wh_heap *heap = &arena->heap;
-  plan(heap, size);
+  plan(heap, physical < WH_LARGEST_HEAP ? physical : WH_LARGEST_HEAP);
   size_t groups = round_up(sizeof(wh_control), LINE);
   size_t rooms = round_up(groups + heap->room_level_start[1] * sizeof(wh_group), LINE);
   size_t pages = round_up(rooms + heap->room_level_start[heap->root_level + 1] * sizeof(uint64_t), LINE);
-  arena->metadata_bytes = pages + heap->page_count * sizeof(wh_page);
-  arena->memory_bytes = arena->metadata_bytes + WH_PAGE + heap->block_bytes;
-  arena->memory = driver->allocate(arena->memory_bytes);
-  if (!arena->memory) return WH_ERROR_NO_MEMORY;
+  size_t rings = round_up(pages + heap->page_count * sizeof(wh_page), LINE);
+  size_t shadow = rings + wh_ring_slots(ring_bytes) * sizeof(uint64_t);
+  size_t checks = shadow + (settings->level == WH_BASIC ? 0 : heap->block_bytes / WH_GRANULE * sizeof(uint64_t) + LINE);
+  size_t end = checks + (settings->checks ? sizeof(wh_checks) : 0);
+  arena->metadata_bytes = settings->checks ? checks + offsetof(wh_checks, calls) : end;
+  arena->memory_bytes = end + WH_PAGE + heap->block_bytes;
+  char *memory = arena->memory = driver->allocate(arena->memory_bytes);
+  if (!memory) return false;
+  heap->control = (wh_control *)memory;
+  heap->groups = (wh_group *)(memory + groups);
+  heap->rooms = (uint64_t *)(memory + rooms);
+  heap->pages = (wh_page *)(memory + pages);
+  heap->rings = (uint64_t *)(memory + rings);
+  heap->shadow = settings->level == WH_BASIC ? NULL : (uint64_t *)(memory + shadow);
+  heap->checks = settings->checks ? (wh_checks *)(memory + checks) : NULL;
+  heap->blocks = memory + end + (WH_PAGE - (uintptr_t)(memory + end) % WH_PAGE);
+  return true;
+}
 
-  heap->control = (wh_control *)arena->memory;
-  heap->groups = (wh_group *)(arena->memory + groups);
-  heap->rooms = (uint64_t *)(arena->memory + rooms);
-  heap->pages = (wh_page *)(arena->memory + pages);
-  char *metadata_end = arena->memory + arena->metadata_bytes;
-  heap->blocks = metadata_end + (WH_PAGE - (uintptr_t)metadata_end % WH_PAGE);
-
-  size_t host_page = (size_t)sysconf(_SC_PAGESIZE);
-  void *log = arena->own_faults = aligned_alloc(host_page, round_up(sizeof(wh_fault_log), host_page));
-  if (log) heap->faults = driver->map_host(&log, round_up(sizeof(wh_fault_log), host_page));
-  arena->faults = log;
-  if (heap->faults && wh_arena_empty(arena, driver)) return WH_OK;
+wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size, const wh_settings *settings) {
+  if (size > WH_LARGEST_HEAP) return WH_ERROR_NO_MEMORY;
+  *arena = (wh_arena){.size = size};
+  uint32_t ring_bytes = 0;
+  size_t extra = 0;
+  if (settings->level == WH_FULL) {
+    unsigned rings = 8;
+    for (ring_bytes = 1 << 20; rings < WH_RINGS && ring_bytes <= size / 64; ring_bytes *= 4) rings++;
+    /* Guards make a block three times its footprint at most. A device that has less gives what it can. */
+    extra = 2 * size + (size_t)rings * ring_bytes;
+  }
+  while (!allocate(arena, driver, size + extra, settings, ring_bytes)) {
+    if (extra <= size / 8) return WH_ERROR_NO_MEMORY;
+    extra /= 2;
+  }
+  wh_heap *heap = &arena->heap;
+  heap->level = settings->level;
+  heap->limit_bytes = (uint64_t)pages_in(size) * WH_PAGE;
+  heap->ring_bytes = ring_bytes;
+  heap->tracing = settings->tracing;
+  heap->injection = settings->injection;
+  heap->watches_malloc = settings->level != WH_BASIC || settings->tracing || settings->injection.is_on;
+  heap->watches_free = settings->level == WH_FULL || settings->tracing;
+  if (wh_arena_empty(arena, driver)) return WH_OK;
   wh_arena_destroy(arena, driver);
   return WH_ERROR_DEVICE;
 }
@@ -76,7 +99,6 @@ static bool repeat(const wh_driver *driver, void *to, const void *pattern, size_
 }
 
 bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
-  if (arena->faults) memset(arena->faults, 0, sizeof *arena->faults);
   size_t owned = (size_t)arena->heap.page_count * 3 / 4 / WH_GROUP_PAGES;
   if (owned > MOST_OWNED_GROUPS) owned = MOST_OWNED_GROUPS;
   wh_group group = {.owners = UINT32_MAX};
@@ -88,18 +110,8 @@ bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
 }
 
 void wh_arena_destroy(wh_arena *arena, const wh_driver *driver) {
-  if (arena->heap.faults && arena->faults == arena->own_faults) {
-    if (driver->unmap_host) {
-      driver->unmap_host(arena->faults);
-    } else if (driver->back_end != driver->devices_of) {
-      arena->own_faults = NULL; /* another back end mapped it, and it stays mapped */
-    }
-  }
   if (arena->memory) driver->release(arena->memory, arena->memory_bytes);
   wh_arena_abandon(arena);
 }
 
-void wh_arena_abandon(wh_arena *arena) {
-  free(arena->own_faults);
-  *arena = (wh_arena){0};
-}
+void wh_arena_abandon(wh_arena *arena) { *arena = (wh_arena){0}; }

@@ -5,23 +5,27 @@
 #include <warpheap/warpheap.h>
 
 #include "runtime/driver.h"
-#include "safe/faults.h"
+#include "safe/log.h"
+
+/* What the options ask of a device's heaps. */
+typedef struct wh_settings {
+  wh_level level;
+  bool checks;  /* sites and findings are kept */
+  bool reports; /* and printed at exit */
+  bool tracing;
+  wh_injection injection;
+} wh_settings;
 
 typedef struct wh_arena {
   wh_heap heap; /* as published; its pointers are the device's */
   size_t size;  /* as the user set it */
   char *memory; /* NULL while there is no heap */
   size_t memory_bytes, metadata_bytes;
-  wh_fault_log *faults; /* NULL once the runtime that owns the memory has gone */
-  void *own_faults;     /* the same, if the driver could map memory of ours, which outlives the device's context */
   bool reported[WH_FAULT_KINDS];
 } wh_arena;
 
-/* Cursor positions and page counts are sized for this. */
-#define WH_LARGEST_HEAP ((size_t)1 << 39)
-
-/* All three run between the driver's begin and end. */
-wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size);
+/* All three run between the driver's begin and end. The checks' memory comes on top of `size`. */
+wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size, const wh_settings *settings);
 bool wh_arena_empty(wh_arena *arena, const wh_driver *driver);
 void wh_arena_destroy(wh_arena *arena, const wh_driver *driver);
 

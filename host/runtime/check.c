@@ -1,11 +1,11 @@
 /* The heap checker: every count, note and index node against the bitmaps, with no kernel running. */
 #include <inttypes.h>
 
-#include "runtime/snapshot.h"
+#include "runtime/view.h"
 #include "runtime/text.h"
 
 typedef struct checker {
-  const wh_snapshot *snapshot;
+  const wh_view *view;
   bool failed;
   uint32_t span_pages_left, span_pages;
   uint32_t free_run, longest_free_run;
@@ -45,7 +45,7 @@ static uint32_t check_small_blocks(checker *c, uint32_t number, const wh_page *p
   bool owned = (page->state & WH_OWNED) != 0;
   expect(c, owned || !live, "small blocks lie in unowned page", number, live, 0);
   if (owned)
-    expect_equal(c, "the group's word misses owned page", number, wh_snapshot_has_tenant(c->snapshot, number), 1);
+    expect_equal(c, "the group's word misses owned page", number, wh_view_has_tenant(c->view, number), 1);
   return largest;
 }
 
@@ -55,7 +55,7 @@ static void check_span(checker *c, uint32_t number, const wh_page *page) {
     expect_equal(c, "a span starts inside another at page", number, c->span_pages_left, 0);
     c->span_pages_left = wh_pages_for(bytes);
   }
-  bool in_span = wh_snapshot_in_span(c->snapshot, number);
+  bool in_span = wh_view_in_span(c->view, number);
   expect_equal(c, "the group's word and the spans disagree on page", number, in_span, c->span_pages_left != 0);
   if (!c->span_pages_left) return;
   expect_equal(c, "a span covers owned page", number, (page->state & WH_OWNED) != 0, 0);
@@ -65,35 +65,35 @@ static void check_span(checker *c, uint32_t number, const wh_page *page) {
 
 static void check_page(void *context, uint32_t number, const wh_page *page) {
   checker *c = context;
-  const wh_heap *heap = &c->snapshot->arena->heap;
+  const wh_heap *heap = &c->view->arena->heap;
   check_span(c, number, page);
   uint32_t hole = check_small_blocks(c, number, page);
-  bool in_span = wh_snapshot_in_span(c->snapshot, number);
+  bool in_span = wh_view_in_span(c->view, number);
   if (in_span) hole = 0;
   c->free_run = hole == WH_PAGE_GRANULES ? c->free_run + 1 : 0;
   if (c->free_run > c->longest_free_run) c->longest_free_run = c->free_run;
 
-  bool watched = in_span ? wh_snapshot_has_tenant(c->snapshot, number) : (page->state & WH_WATCHED) != 0;
+  bool watched = in_span ? wh_view_has_tenant(c->view, number) : (page->state & WH_WATCHED) != 0;
   for (uint32_t level = 0, index = number; level <= heap->root_level; level++) {
     index /= WH_GROUP_PAGES;
-    uint64_t node = c->snapshot->rooms[heap->room_level_start[level] + index];
+    uint64_t node = c->view->rooms[heap->room_level_start[level] + index];
     expect(c, wh_may_fit(node, hole), "the room index hides a hole in page", number, (uint32_t)node, hole + 1);
     expect(c, watched || !(uint32_t)node, "the room index would miss a free in page", number, (uint32_t)node, 0);
   }
 }
 
 static void check_books(checker *c, uint32_t index, const wh_usage *usage) {
-  const wh_books *books = &c->snapshot->control->books[index];
+  const wh_books *books = &c->view->control->books[index];
   expect_equal(c, "live bytes are not the bitmaps' in class", index, books->live_bytes.value, usage->live_bytes);
   expect_equal(c, "allocations less frees are not the live blocks in class", index, usage->allocations - usage->frees,
                usage->live_blocks);
 }
 
-wh_status wh_snapshot_check(const wh_snapshot *snapshot) {
-  const wh_control *control = snapshot->control;
-  uint32_t pages = snapshot->arena->heap.page_count;
-  checker c = {.snapshot = snapshot};
-  if (!wh_snapshot_walk(snapshot, true, check_page, &c)) return WH_ERROR_DEVICE;
+wh_status wh_view_check(const wh_view *view) {
+  const wh_control *control = view->control;
+  uint32_t pages = view->arena->heap.page_count;
+  checker c = {.view = view};
+  if (!wh_view_walk(view, true, check_page, &c)) return WH_ERROR_DEVICE;
   expect_equal(&c, "a span reaches past page", pages, c.span_pages_left, 0);
   expect_equal(&c, "the count of span pages is wrong below page", pages, (uint32_t)control->span_cursor.value,
                c.span_pages);
@@ -101,9 +101,9 @@ wh_status wh_snapshot_check(const wh_snapshot *snapshot) {
   expect(&c, wh_may_fit(control->span_room.value, c.longest_free_run), "the room index hides a free run below page",
          pages, (uint32_t)control->span_room.value, c.longest_free_run + 1);
 
-  if (!c.failed && snapshot->arena->heap.counting) {
+  if (!c.failed && view->arena->heap.counting) {
     wh_stats stats;
-    if (!wh_snapshot_stats(snapshot, &stats)) return WH_ERROR_DEVICE;
+    if (!wh_view_stats(view, &stats)) return WH_ERROR_DEVICE;
     for (uint32_t n = 0; n < WH_SIZE_CLASSES; n++) check_books(&c, n, &stats.classes[n]);
     check_books(&c, WH_BOOKS_SMALL, &stats.small);
     check_books(&c, WH_BOOKS_LARGE, &stats.large);

@@ -19,6 +19,12 @@ enum { WH_MAX_DEVICES = 64 };
 
 typedef enum wh_direction { WH_TO_DEVICE, WH_TO_HOST, WH_WITHIN_DEVICE } wh_direction;
 
+typedef struct wh_launch {
+  const void *kernel;
+  size_t shared_bytes; /* dynamic */
+  unsigned threads;    /* per block */
+} wh_launch;
+
 /* All act on the calling thread's current device, and return false or NULL on failure. Those from `allocate` on are
  * called between `begin` and `end`; they have finished when they return, and disturb no stream capture. */
 typedef struct wh_driver {
@@ -28,10 +34,15 @@ typedef struct wh_driver {
   const char *limit_variable; /* the environment variable that does, or NULL */
   const char *foreign_advice; /* where else a pointer from outside the heap can come from */
   bool (*current_device)(int *device);
+  bool (*use_device)(int device);
   bool (*synchronize)(void);
   const char *(*last_error)(void);
   /* False once a reset that no wrapper saw has taken the memory away. May be NULL. */
   bool (*still_holds)(const void *device_memory, const void *host_memory);
+  /* A kernel's name, or NULL; and what wh_kernel_tag() counts besides its dynamic shared memory. */
+  const char *(*describe_kernel)(const void *kernel, size_t *counted_too);
+  /* Whether the launch can have that much shared memory, with as many blocks resident. May be NULL. */
+  bool (*may_pad)(const wh_launch *launch, size_t shared_bytes);
   bool (*begin)(void);
   void (*end)(void);
   void *(*allocate)(size_t bytes);
@@ -43,6 +54,7 @@ typedef struct wh_driver {
    */
   void *(*map_host)(void **memory, size_t bytes);
   void (*unmap_host)(void *memory);     /* may be NULL */
+  bool (*outlive)(void); /* keeps memory that map_host replaced until the process ends. May be NULL */
   bool (*publish)(const wh_heap *heap); /* to this module's device code */
 } wh_driver;
 

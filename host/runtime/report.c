@@ -1,27 +1,24 @@
 #include "runtime/report.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "runtime/snapshot.h"
+#include "findings/findings.h"
+#include "runtime/view.h"
 #include "runtime/text.h"
 
-/* The label is the program's text, so control characters must not reach the terminal. */
 static void quote_label(const wh_fault *fault, char *quoted, size_t size) {
-  snprintf(quoted, size, fault->label[0] ? " in \"%.*s\"" : "%.*s", WH_LABEL_BYTES - 1, fault->label);
-  for (; *quoted; quoted++) {
-    if ((unsigned char)*quoted < ' ' || *quoted == 0x7f) *quoted = '?';
-  }
+  char clean[WH_LABEL_BYTES];
+  wh_clean_text(clean, sizeof clean, fault->label, true);
+  snprintf(quoted, size, *clean ? " in \"%s\"" : "%s", clean);
 }
 
-static bool read_usage(const wh_arena *arena, const wh_driver *driver, wh_stats *stats, uint64_t *refused) {
+static bool read_use(const wh_arena *arena, const wh_driver *driver, wh_use *use) {
   if (!driver->begin()) return false;
-  wh_snapshot snapshot;
-  bool read = wh_snapshot_open(&snapshot, arena, driver);
+  wh_view view;
+  bool read = wh_view_open(&view, arena, driver);
   if (read) {
-    *refused = snapshot.control->refused_bytes.value;
-    read = wh_snapshot_stats(&snapshot, stats);
-    wh_snapshot_close(&snapshot);
+    read = wh_view_use(&view, use);
+    wh_view_close(&view);
   }
   driver->end();
   return read;
@@ -30,8 +27,7 @@ static bool read_usage(const wh_arena *arena, const wh_driver *driver, wh_stats 
 static void report_refusal(const wh_arena *arena, int device, const wh_driver *driver, bool may_copy, uint64_t request,
                            const char *label) {
   char usage[256] = "";
-  uint64_t refused = request;
-  wh_stats stats;
+  wh_use use = {0};
   if (request > WH_LARGEST_HEAP) {
     wh_say("out of memory on device %d: a request for %" PRIu64
            " bytes%s returned NULL. The heap's limit is %s, and no "
@@ -39,22 +35,17 @@ static void report_refusal(const wh_arena *arena, int device, const wh_driver *d
            device, request, label, wh_bytes_text(arena->size).text);
     return;
   }
-  if (may_copy && driver && read_usage(arena, driver, &stats, &refused)) {
-    /* Without running totals, the pages that were ever in use are what is known of the peak. */
+  if (may_copy && driver && read_use(arena, driver, &use)) {
     snprintf(usage, sizeof usage, " Peak use was %s%s; %s is live now, and %s was refused in all.",
-             stats.counted ? "" : "about ",
-             wh_bytes_text(stats.counted ? stats.total.peak_bytes : stats.total.mapped_bytes).text,
-             wh_bytes_text(stats.total.live_bytes).text, wh_bytes_text(refused).text);
+             arena->heap.counting ? "" : "about ", wh_bytes_text(use.peak_bytes).text,
+             wh_bytes_text(use.live_bytes).text, wh_bytes_text(use.refused_bytes).text);
   }
-  uint64_t mebibytes = 1;
-  uint64_t needed = arena->size + (refused > request ? refused : request);
-  while (mebibytes << 20 < needed + needed / 4 && mebibytes << 20 < WH_LARGEST_HEAP) mebibytes *= 2;
+  uint64_t size = wh_size_to_try(arena->size, use.refused_bytes > request ? use.refused_bytes : request);
   wh_say("out of memory on device %d: a request for %" PRIu64
          " bytes%s returned NULL. The heap's limit is %s.%s\n"
-         "  Raise it with WARPHEAP_OPTIONS=heap_size=%" PRIu64 "%s%s%s. Later NULLs are not reported.",
-         device, request, label, wh_bytes_text(arena->size).text, usage,
-         mebibytes < 1024 ? mebibytes : mebibytes / 1024, mebibytes < 1024 ? "M" : "G", driver ? ", or with " : "",
-         driver ? driver->limit_call : "");
+         "  Raise it with WARPHEAP_OPTIONS=heap_size=%s%s%s. Later NULLs are not reported; `warpheap run` tells who holds the heap.",
+         device, request, label, wh_bytes_text(arena->size).text, usage, wh_option_text(size).text,
+         driver ? ", or with " : "", driver ? driver->limit_call : "");
 }
 
 static void report_bad_free(const char *kind, int device, uint64_t pointer, const char *label, const char *cause,
@@ -63,11 +54,12 @@ static void report_bad_free(const char *kind, int device, uint64_t pointer, cons
          device, pointer, label, cause, advice);
 }
 
-void wh_report_faults(wh_arena *arena, int device, const wh_driver *driver, bool may_copy) {
-  for (int kind = 0; arena->faults && kind < WH_FAULT_KINDS; kind++) {
-    const wh_fault *fault = &arena->faults->first[kind];
+void wh_report_faults(wh_arena *arena, const wh_log *log, int device, const wh_driver *driver, bool may_copy, bool has_reader) {
+  for (int kind = 0; kind < WH_FAULT_KINDS; kind++) {
+    const wh_fault *fault = &log->first[kind];
     if (arena->reported[kind] || !__atomic_load_n(&fault->recorded, __ATOMIC_ACQUIRE)) continue;
     arena->reported[kind] = true;
+    if (has_reader && kind < WH_FAULT_BAD_ALIGNMENT) continue;
     char label[WH_LABEL_BYTES + 8];
     quote_label(fault, label, sizeof label);
     switch ((wh_fault_kind)kind) {

@@ -5,7 +5,8 @@
 #include "runtime/arena.h"
 
 /* Prints each kind once per heap. With `may_copy`, the arena's device is current, and a refusal is explained from the
- * heap's metadata if that can still be read. `driver` may be NULL otherwise. */
-void wh_report_faults(wh_arena *arena, int device, const wh_driver *driver, bool may_copy);
+ * heap's metadata if that can still be read. `driver` may be NULL otherwise. With `has_reader`, the kinds that are
+ * findings are left to `warpheap run`. */
+void wh_report_faults(wh_arena *arena, const wh_log *log, int device, const wh_driver *driver, bool may_copy, bool has_reader);
 
 #endif

@@ -14,8 +14,12 @@ void wh_runtime_detach(wh_module *module);
 /* Heaps that are set up or reset from now on keep running totals. */
 void wh_runtime_want_counts(void);
 
-/* Before a launch. After the first it only compares a few words. */
-wh_status wh_runtime_prepare(wh_module *module);
+/* The default level becomes `leaks`, on devices that have had no heap yet. */
+void wh_runtime_want_sites(void);
+
+/* Before a launch. After the first it only compares a few words. While checking, it may raise the shared memory of
+ * `launch`, which is NULL if no one kernel is launched. */
+wh_status wh_runtime_prepare(wh_module *module, wh_launch *launch);
 
 /* Prints the faults that kernels have recorded and that were not printed yet. It creates no context. */
 void wh_runtime_report(wh_module *module);
@@ -31,6 +35,8 @@ wh_status wh_runtime_get_size(wh_module *module, size_t *bytes);
 wh_status wh_runtime_reset(wh_module *module);
 wh_status wh_runtime_check(wh_module *module);
 wh_status wh_runtime_stats(wh_module *module, wh_stats *stats);
+wh_status wh_runtime_snapshot(wh_module *module, wh_snapshot **result);
+wh_status wh_runtime_check_leaks(wh_module *module, const wh_snapshot *since);
 
 #pragma GCC visibility pop
 

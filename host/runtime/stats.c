@@ -1,17 +1,19 @@
-/* Statistics from a snapshot, and their table. */
+/* Statistics from a view, and their table. */
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "runtime/snapshot.h"
+#include "runtime/census.h"
 #include "runtime/text.h"
 
 _Static_assert(WH_SIZE_CLASSES - WH_SMALL_CLASSES == 0, "the public classes are the device's");
+
+static int class_of(uint64_t granules) { return granules > 1 ? 64 - __builtin_clzll(granules - 1) : 0; }
 
 static void add_small_blocks(wh_stats *stats, const wh_page *page) {
   uint64_t granules[WH_SIZE_CLASSES] = {0};
   uint64_t used = 0;
   for (wh_block_walk walk = {0}; wh_next_block(page, &walk);) {
-    int size_class = walk.granules > 1 ? 32 - __builtin_clz(walk.granules - 1) : 0;
+    int size_class = class_of(walk.granules);
     if (size_class >= WH_SIZE_CLASSES) continue; /* only in a corrupt heap */
     stats->classes[size_class].live_blocks++;
     granules[size_class] += walk.granules;
@@ -30,30 +32,46 @@ static void add_small_blocks(wh_stats *stats, const wh_page *page) {
   }
 }
 
+static void add_large_block(wh_stats *stats, uint64_t bytes) {
+  stats->large.live_blocks++;
+  stats->large.live_bytes += bytes;
+  stats->large.committed_bytes += wh_whole_granules(bytes);
+  stats->large.fragmented_bytes += wh_span_slack(bytes);
+}
+
 static void add_page(void *context, uint32_t number, const wh_page *page) {
   (void)number;
-  wh_stats *stats = context;
-  uint64_t bytes = wh_span_bytes(page->note);
-  if (bytes) {
-    stats->large.live_blocks++;
-    stats->large.live_bytes += bytes;
-    stats->large.committed_bytes += wh_whole_granules(bytes);
-    stats->large.fragmented_bytes += wh_span_slack(bytes);
+  if (wh_span_bytes(page->note)) {
+    add_large_block(context, wh_span_bytes(page->note));
   } else {
-    add_small_blocks(stats, page);
+    add_small_blocks(context, page);
   }
 }
 
+/* At `full` the bitmaps count guards and the quarantine too. This is what the block would be without them. */
+static void add_guarded_block(void *context, const wh_block *block) {
+  wh_stats *stats = context;
+  if (!wh_is_held(block->record)) return;
+  if (wh_needs_span(block->size, wh_front_of(block->annex))) {
+    add_large_block(stats, block->size ? block->size : 1);
+    return;
+  }
+  wh_usage *usage = &stats->classes[class_of(wh_body_bytes(block->size) / WH_GRANULE)];
+  usage->live_blocks++;
+  usage->live_bytes += wh_body_bytes(block->size);
+  usage->committed_bytes += wh_body_bytes(block->size);
+}
+
 /* The free pages that the span cache remembers. Entries may overlap, or have been taken since. */
-static bool add_cached_spans(const wh_snapshot *snapshot, wh_usage *large) {
-  uint32_t *counted = calloc(snapshot->arena->heap.room_level_start[1] + 1, sizeof *counted);
+static bool add_cached_spans(const wh_view *view, wh_usage *large) {
+  uint32_t *counted = calloc(view->arena->heap.room_level_start[1] + 1, sizeof *counted);
   if (!counted) return false;
   for (int slot = 0; slot < WH_MAX_COLUMNS * WH_SPAN_CACHE_BINS; slot++) {
-    uint64_t entry = snapshot->control->span_cache[slot / WH_SPAN_CACHE_BINS][slot % WH_SPAN_CACHE_BINS];
+    uint64_t entry = view->control->span_cache[slot / WH_SPAN_CACHE_BINS][slot % WH_SPAN_CACHE_BINS];
     uint32_t first = (uint32_t)(entry >> 32);
-    for (uint32_t page = first; page < first + (uint32_t)entry && page < snapshot->arena->heap.page_count; page++) {
+    for (uint32_t page = first; page < first + (uint32_t)entry && page < view->arena->heap.page_count; page++) {
       uint32_t bit = 1U << page % WH_GROUP_PAGES;
-      if (wh_snapshot_in_span(snapshot, page) || wh_snapshot_has_tenant(snapshot, page)) continue;
+      if (wh_view_in_span(view, page) || wh_view_has_tenant(view, page)) continue;
       if (!(counted[page / WH_GROUP_PAGES] & bit)) large->cached_bytes += WH_PAGE;
       counted[page / WH_GROUP_PAGES] |= bit;
     }
@@ -79,12 +97,14 @@ static void finish_usage(wh_usage *usage, const wh_books *books) {
   usage->peak_bytes = books->peak_bytes.value > usage->live_bytes ? books->peak_bytes.value : usage->live_bytes;
 }
 
-bool wh_snapshot_stats(const wh_snapshot *snapshot, wh_stats *stats) {
-  const wh_heap *heap = &snapshot->arena->heap;
-  const wh_books *books = snapshot->control->books;
+bool wh_view_stats(const wh_view *view, wh_stats *stats) {
+  const wh_heap *heap = &view->arena->heap;
+  const wh_books *books = view->control->books;
   *stats = (wh_stats){
-      .heap_bytes = snapshot->arena->size, .capacity_bytes = heap->block_bytes, .counted = heap->counting != 0};
-  if (!wh_snapshot_walk(snapshot, false, add_page, stats) || !add_cached_spans(snapshot, &stats->large)) return false;
+      .heap_bytes = view->arena->size, .capacity_bytes = heap->limit_bytes, .counted = heap->counting != 0};
+  bool walked = heap->level == WH_FULL ? wh_walk_blocks(view, add_guarded_block, stats)
+                                       : wh_view_walk(view, false, add_page, stats) && add_cached_spans(view, &stats->large);
+  if (!walked) return false;
   for (int n = 0; n < WH_SIZE_CLASSES; n++) {
     finish_usage(&stats->classes[n], &books[n]);
     add_usage(&stats->small, &stats->classes[n]);
@@ -94,6 +114,19 @@ bool wh_snapshot_stats(const wh_snapshot *snapshot, wh_stats *stats) {
   add_usage(&stats->total, &stats->small);
   add_usage(&stats->total, &stats->large);
   finish_usage(&stats->total, &books[WH_BOOKS_TOTAL]);
+  return true;
+}
+
+bool wh_view_use(const wh_view *view, wh_use *use) {
+  wh_stats stats;
+  if (!wh_view_stats(view, &stats)) return false;
+  /* Without running totals, the pages that were ever in use are what is known of the peak. */
+  *use = (wh_use){.heap_bytes = stats.heap_bytes,
+                  .live_bytes = stats.total.live_bytes,
+                  .cached_bytes = stats.total.cached_bytes,
+                  .fragmented_bytes = stats.total.fragmented_bytes,
+                  .peak_bytes = stats.counted ? stats.total.peak_bytes : stats.total.mapped_bytes,
+                  .refused_bytes = view->control->refused_bytes.value};
   return true;
 }
 

@@ -1,7 +1,16 @@
 #include "runtime/text.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+enum { LAST_CHARACTER = 0x10ffff, LARGEST_FILE = 1 << 20 };
 
 wh_text wh_bytes_text(uint64_t bytes) {
   static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -20,4 +29,46 @@ void wh_say(const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   fprintf(stderr, "warpheap: %s\n", message);
+}
+
+wh_text wh_option_text(uint64_t bytes) {
+  wh_text result;
+  bool large = bytes >> 30 != 0;
+  snprintf(result.text, sizeof result.text, "%" PRIu64 "%c", bytes >> (large ? 30 : 20), large ? 'G' : 'M');
+  return result;
+}
+
+void wh_clean_text(char *clean, size_t size, const char *text, bool printable_only) {
+  locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+  locale_t earlier = uselocale(unicode);
+  size_t used = 0;
+  for (size_t left = strnlen(text, size - 1), length = 0; left; text += length, left -= length) {
+    wchar_t character = 0;
+    length = mbrtowc(&character, text, left, &(mbstate_t){0});
+    bool decodes = length <= left && character <= LAST_CHARACTER;
+    bool stays = decodes && (!printable_only || iswprint((wint_t)character));
+    if (!decodes) length = 1;
+    memcpy(clean + used, stays ? text : "?", stays ? length : 1);
+    used += stays ? length : 1;
+  }
+  clean[used] = '\0';
+  uselocale(earlier);
+  if (unicode) freelocale(unicode);
+}
+
+const char *wh_after_byte_order_mark(const char *text) { return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text; }
+
+char *wh_read_small_file(const char *path, size_t *length) {
+  FILE *file = fopen(path, "rbe");
+  char *text = file ? malloc(LARGEST_FILE + 1) : NULL;
+  *length = text ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+  bool failed = !text || ferror(file) || *length > LARGEST_FILE;
+  if (failed) wh_say("cannot read %s: %s", path, *length > LARGEST_FILE ? "it is larger than 1 MiB" : strerror(errno));
+  if (file) fclose(file);
+  if (failed) {
+    free(text);
+    return NULL;
+  }
+  text[*length] = '\0';
+  return text;
 }

@@ -2,6 +2,8 @@
 #ifndef WH_RUNTIME_TEXT_H
 #define WH_RUNTIME_TEXT_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct wh_text {
@@ -10,6 +12,17 @@ typedef struct wh_text {
 
 /* "512 B", "8 MiB", "1.5 GiB". */
 wh_text wh_bytes_text(uint64_t bytes);
+
+/* "512M", "2G": a power of two from 1 MiB up, as an option's value. */
+wh_text wh_option_text(uint64_t bytes);
+
+/* Copies text of the program's, with `?` for what is not UTF-8 or, if asked, could steer a terminal. */
+void wh_clean_text(char *clean, size_t size, const char *text, bool printable_only);
+
+const char *wh_after_byte_order_mark(const char *text);
+
+/* Up to 1 MiB, with a NUL after it, for the caller to free. Otherwise says why not, and returns NULL. */
+char *wh_read_small_file(const char *path, size_t *length);
 
 /* One line, or several, after "warpheap: ". */
 void wh_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -39,13 +39,13 @@ struct dim3 : wh_dim3 {
 };
 
 template <class Body>
-void wh_emu_launch_body_(dim3 grid, dim3 block, Body body) {
-  wh_emu_launch(grid, block, [](void *closure) { (*static_cast<Body *>(closure))(); }, &body);
+void wh_emu_launch_body_(const char *name, dim3 grid, dim3 block, Body body) {
+  wh_emu_launch_named(name, grid, block, [](void *closure) { (*static_cast<Body *>(closure))(); }, &body);
 }
 
 /* The arguments are evaluated once, and each thread gets its own copy. */
 #define WH_LAUNCH(kernel, grid, block, ...) \
-  [&](auto... wh_arguments_) { wh_emu_launch_body_(grid, block, [&] { kernel(wh_arguments_...); }); }(__VA_ARGS__)
+  [&](auto... wh_arguments_) { wh_emu_launch_body_(#kernel, grid, block, [&] { kernel(wh_arguments_...); }); }(__VA_ARGS__)
 #else
 typedef wh_dim3 dim3;
 
@@ -58,7 +58,7 @@ static inline wh_dim3 wh_emu_line_(unsigned length) { return (wh_dim3){length, 1
 
 /* The arguments may take up to 256 bytes. */
 #define WH_LAUNCH(kernel, grid, block, ...)                                               \
-  ((__typeof__(1 ? (kernel) : 0))wh_emu_launcher(WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), \
+  ((__typeof__(1 ? (kernel) : 0))wh_emu_launcher(#kernel, WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), \
                                                  (wh_emu_function *)(kernel)))(__VA_ARGS__)
 #endif
 

@@ -34,9 +34,12 @@ void wh_emu_set_seed(uint64_t seed);
 /* Runs `kernel(argument)` once per thread, and returns when all have ended. A failure is explained on stderr. */
 wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument);
 
+/* The same, with the name that findings give the kernel. The text must stay as it is. */
+wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument);
+
 /* For WH_LAUNCH in C: returns a function that, called with the kernel's own type and arguments, launches it. */
 typedef void wh_emu_function(void);
-wh_emu_function *wh_emu_launcher(wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel);
+wh_emu_function *wh_emu_launcher(const char *name, wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel);
 
 /* This thread's last failed launch, or WH_EMU_OK; reading it clears it. */
 wh_emu_status wh_emu_last_error(void);
@@ -47,6 +50,7 @@ typedef struct wh_emu_thread {
   wh_dim3 thread_index, block_index, block_size, grid_size;
   unsigned lane, warp_size;
   unsigned warp; /* counted through the whole grid */
+  unsigned kernel; /* tells kernels apart while the heap is checked */
 } wh_emu_thread;
 
 /* NULL outside a kernel. */

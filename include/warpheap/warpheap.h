@@ -38,6 +38,25 @@ WH_DEVICE void *wh_calloc(size_t count, size_t size);
 /* On failure returns NULL and leaves `p` as it was. A size of zero keeps a block, as SafeMalloc does. */
 WH_DEVICE void *wh_realloc(void *p, size_t size);
 
+/* Marks a live block as kept on purpose, so that it is no leak. Returns `p`. */
+WH_DEVICE void *wh_keep(void *p);
+
+/* The same calls, with the file and line that findings name. */
+WH_DEVICE void *wh_malloc_at_(size_t size, const char *label, const char *place);
+WH_DEVICE void *wh_free_at_(void *p, const char *label, const char *place);
+WH_DEVICE void *wh_aligned_alloc_at_(size_t alignment, size_t size, const char *label, const char *place);
+WH_DEVICE void *wh_calloc_at_(size_t count, size_t size, const char *label, const char *place);
+WH_DEVICE void *wh_realloc_at_(void *p, size_t size, const char *label, const char *place);
+
+#define WH_QUOTE_(text) #text
+#define WH_EXPAND_AND_QUOTE_(text) WH_QUOTE_(text)
+#define WH_PLACE_(call) call "@" __FILE__ ":" WH_EXPAND_AND_QUOTE_(__LINE__)
+#define SafeMalloc(...) wh_malloc_at_(__VA_ARGS__, WH_PLACE_(""))
+#define SafeFree(...) wh_free_at_(__VA_ARGS__, WH_PLACE_(""))
+#define wh_aligned_alloc(...) wh_aligned_alloc_at_(__VA_ARGS__, NULL, WH_PLACE_("aligned_alloc"))
+#define wh_calloc(...) wh_calloc_at_(__VA_ARGS__, NULL, WH_PLACE_("calloc"))
+#define wh_realloc(...) wh_realloc_at_(__VA_ARGS__, NULL, WH_PLACE_("realloc"))
+
 /* ---- On the host. Each call concerns the current device. ---- */
 
 typedef enum wh_status {
@@ -46,6 +65,8 @@ typedef enum wh_status {
   WH_ERROR_NO_MEMORY, /* the device cannot give a heap of that size */
   WH_ERROR_IN_USE,    /* the heap holds live blocks */
   WH_ERROR_CORRUPT,   /* the heap's metadata contradicts itself */
+  WH_ERROR_LEAK,      /* wh_check_leaks found some */
+  WH_ERROR_UNCHECKED, /* the heap was set up at the level `basic`, which keeps no sites */
 } wh_status;
 
 /* mapped = committed + fragmented + cached. */
@@ -89,8 +110,32 @@ wh_status wh_heap_check(void);
 /* Linking this call turns on exact counting, which slows allocation. */
 wh_status wh_heap_stats(wh_stats *stats);
 
+/* The live blocks that one line of one kernel allocated with one label. Text that is not known is empty. */
+typedef struct wh_site {
+  const char *kernel, *label, *file;
+  unsigned line;
+  int64_t blocks, bytes; /* as requested. In a difference they may be negative */
+} wh_site;
+
+/* Blocks that are marked as kept, or suppressed, are left out. */
+typedef struct wh_snapshot {
+  int64_t blocks, bytes;
+  size_t site_count;
+  const wh_site *sites; /* largest first */
+} wh_snapshot;
+
+/* Linking these calls makes `leaks` the default level. Release each snapshot with wh_snapshot_free. */
+wh_status wh_snapshot_take(wh_snapshot **snapshot);
+wh_status wh_snapshot_diff(const wh_snapshot *before, const wh_snapshot *after, wh_snapshot **difference);
+void wh_snapshot_free(wh_snapshot *snapshot);
+
+/* Prints on stderr the sites that hold more than they did in `since`, which may be NULL, and returns WH_ERROR_LEAK if
+ * there are any. */
+wh_status wh_check_leaks(const wh_snapshot *since);
+
 #if __STDC_HOSTED__
 void wh_print_stats(const wh_stats *stats, FILE *stream);
+void wh_print_snapshot(const wh_snapshot *snapshot, FILE *stream);
 #endif
 
 #ifdef __cplusplus

@@ -18,16 +18,16 @@ static void note(const char *label) {
   calling_lane = wh_emu_self()->lane;
 }
 
-void *__real_SafeMalloc(size_t size, const char *label);
-void *__wrap_SafeMalloc(size_t size, const char *label) {
+void *__real_wh_malloc_at_(size_t size, const char *label, const char *place);
+void *__wrap_wh_malloc_at_(size_t size, const char *label, const char *place) {
   note(label);
-  return __real_SafeMalloc(size, label);
+  return __real_wh_malloc_at_(size, label, place);
 }
 
-void *__real_SafeFree(void *p, const char *label);
-void *__wrap_SafeFree(void *p, const char *label) {
+void *__real_wh_free_at_(void *p, const char *label, const char *place);
+void *__wrap_wh_free_at_(void *p, const char *label, const char *place) {
   note(label);
-  return __real_SafeFree(p, label);
+  return __real_wh_free_at_(p, label, place);
 }
 
 #define POP ((size_t)1)

@@ -36,3 +36,7 @@ prints() {
   said=$("${@:2}" 2>&1) || fail "${*:2}: $said"
   [[ $said == "$1" ]] || fail "${*:2} printed: $said"
 }
+
+# loses_constructors PROGRAM: at random, clang 19 emits the kernels that run global constructors and destructors as plain
+# functions, with or without us.
+loses_constructors() { grep -qE '\.func nvptx.device.(init|fini)' "$1"; }

@@ -1,8 +1,6 @@
 set(common ${PROJECT_BINARY_DIR} ${WH_LLVM_TOOLS})
 
 if(sm_90 IN_LIST WH_OPENMP_ARCHITECTURES)
-  file(REAL_PATH ${WARPHEAP_OPENMP_PTXAS} ptxas)
-  cmake_path(SET cuda NORMALIZE ${ptxas}/../..)
   # Not fatal, since some cases trap on purpose.
   set(launcher ${WARPHEAP_SIMULATOR})
   if(NOT launcher AND WH_HAS_NVIDIA_GPU)
@@ -11,9 +9,9 @@ if(sm_90 IN_LIST WH_OPENMP_ARCHITECTURES)
   # clang 19 fails with -foffload-lto below -O2.
   foreach(level "-O0" "-O1" "-O2" "-O3" "-O2 -foffload-lto" "-O3 -foffload-lto")
     string(REPLACE " " "" name ${level})
-    add_test(NAME openmp.nvidia${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/nvidia ${common} ${level} ${cuda} ${launcher})
+    add_test(NAME openmp.nvidia${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/nvidia ${common} ${level} ${WH_OPENMP_CUDA} ${launcher})
   endforeach()
-  add_test(NAME openmp.linking COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/linking ${common} ${cuda} ${launcher})
+  add_test(NAME openmp.linking COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/linking ${common} ${WH_OPENMP_CUDA} ${launcher})
 endif()
 
 find_path(WARPHEAP_ROCM_DEVICE_LIBRARIES ockl.bc PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /opt/rocm

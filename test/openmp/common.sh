@@ -15,10 +15,9 @@ build_cases() {
   for file in main.c heap.c sharing.c; do
     quietly "$tools/clang" -Wall -Wextra -Werror "$@" "${compile_flags[@]}" -c "$sources/$file"
   done
-  # At random, clang 19 emits the kernel that runs global constructors as a plain function, with or without us.
   for _ in {1..20}; do
     quietly "$tools/clang++" "$@" "$sources/objects.cpp" main.o heap.o sharing.o "${flags[@]}" -o cases
-    grep -qE '\.func nvptx.device.(init|fini)' cases || break
+    loses_constructors cases || break
   done
 }
 

@@ -24,6 +24,7 @@ gpu_error wh_gpu_error_of(wh_status status) {
 }
 
 static bool current_device(int *device) { return ok(GPU(GetDevice)(device)); }
+static bool use_device(int device) { return ok(GPU(SetDevice)(device)); }
 static bool synchronize(void) { return ok(GPU_REAL(DeviceSynchronize)()); }
 static const char *last_error(void) { return GPU(GetErrorString)(last_failure); }
 
@@ -41,6 +42,29 @@ static bool still_holds(const void *device_memory, const void *host_memory) {
   return true;
 }
 #endif
+
+/* These fail only where the launch itself is about to. */
+static const char *describe_kernel(const void *kernel, size_t *counted_too) {
+#ifdef __HIP_PLATFORM_AMD__
+  hipFuncAttributes attributes;
+  if (!ok(hipFuncGetAttributes(&attributes, kernel))) return NULL;
+  *counted_too = attributes.sharedSizeBytes;
+  return hipKernelNameRefByPtr(kernel, NULL);
+#else
+  const char *name = NULL;
+  *counted_too = 0;
+  return ok(cudaFuncGetName(&name, kernel)) ? name : NULL;
+#endif
+}
+
+static bool may_pad(const wh_launch *launch, size_t shared_bytes) {
+  struct GPU(FuncAttributes) attributes;
+  int before = 0;
+  int after = 0;
+  return ok(GPU(FuncGetAttributes)(&attributes, launch->kernel)) && shared_bytes <= (size_t)attributes.maxDynamicSharedSizeBytes &&
+         ok(GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&before, launch->kernel, (int)launch->threads, launch->shared_bytes)) &&
+         ok(GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&after, launch->kernel, (int)launch->threads, shared_bytes)) && before == after;
+}
 
 /* In relaxed mode, allocating does not invalidate a capture that is under way. */
 static void swap_capture_mode(void) { ok(GPU(ThreadExchangeStreamCaptureMode)(&capture_mode)); }
@@ -108,6 +132,9 @@ wh_driver wh_this_driver = {
         " It may come from cudaMalloc, or from CUDA's own heap, by a file built without warpheap's flags (-rdc=true).",
 #endif
     .current_device = current_device,
+    .use_device = use_device,
+    .describe_kernel = describe_kernel,
+    .may_pad = may_pad,
     .synchronize = synchronize,
     .last_error = last_error,
     .begin = begin,

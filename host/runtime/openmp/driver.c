@@ -1,14 +1,17 @@
 /* The driver for OpenMP, on libomptarget. */
 #include "runtime/openmp/driver.h"
 
+#include <dlfcn.h>
+
 _Thread_local int wh_openmp_device = OFFLOAD_DEFAULT_DEVICE;
+const offload_library *wh_openmp_library;
 
 /* What `#pragma omp declare target` would emit for the device's wh_the_heap. */
 static wh_heap host_copy;
 static __attribute__((used, retain, section("omp_offloading_entries"), aligned(1))) offload_entry entry = {
     &host_copy, "wh_the_heap", sizeof host_copy, 0, 0};
 
-static bool published[WH_MAX_DEVICES];
+static wh_heap published[WH_MAX_DEVICES];
 
 static int device_number(void) {
   return wh_openmp_device == OFFLOAD_DEFAULT_DEVICE ? omp_get_default_device() : wh_openmp_device;
@@ -17,6 +20,20 @@ static int device_number(void) {
 static bool current_device(int *device) {
   *device = device_number();
   return *device >= 0 && *device < omp_get_num_devices();
+}
+
+static bool use_device(int device) {
+  wh_openmp_device = device;
+  return true;
+}
+
+static const char *describe_kernel(const void *kernel, size_t *counted_too) {
+  const offload_library *library = wh_openmp_library;
+  *counted_too = 0;
+  for (const offload_entry *e = library ? library->first_entry : NULL; e && e < library->entries_end; e++) {
+    if (e->address == kernel) return e->name;
+  }
+  return NULL;
 }
 
 /* A region has ended when its construct has, or the task that waits for it. */
@@ -43,24 +60,43 @@ static void *map_host(void **memory, size_t bytes) {
   return *memory = llvm_omp_target_alloc_host(bytes, device_number());
 }
 
-static void update(int device, void *part, size_t bytes) {
+/* libomptarget runs the device's destructors as it shuts down, and then releases the vendor's runtime, with the log
+ * that they wrote. Both runtimes count their users, so one more keeps it. */
+static bool outlive(void) {
+  bool is_cuda = wh_this_driver.devices_of == WH_BACK_END_CUDA;
+  void *library = dlopen(is_cuda ? "libcuda.so.1" : "libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  union {
+    void *found;
+    int (*retain)(void **context, int device);
+    int (*initialise)(void);
+  } call = {library ? dlsym(library, is_cuda ? "cuDevicePrimaryCtxRetain" : "hsa_init") : NULL};
+  void *context = NULL;
+  if (!call.found || wh_this_driver.devices_of == WH_BACK_END_OPENMP) return false;
+  return (is_cuda ? call.retain(&context, device_number()) : call.initialise()) == 0;
+}
+
+static void update(int device) {
   void *base = &host_copy;
-  int64_t size = (int64_t)bytes;
+  int64_t size = sizeof host_copy;
   int64_t type = OFFLOAD_MAP_TO;
-  __tgt_target_data_update_mapper(NULL, device, 1, &base, &part, &size, &type, NULL, NULL);
+  host_copy = published[device];
+  __tgt_target_data_update_mapper(NULL, device, 1, &base, &base, &size, &type, NULL, NULL);
 }
 
 static bool publish(const wh_heap *heap) {
-  host_copy = *heap;
-  host_copy.in_regions = UINT32_MAX;
-  update(device_number(), &host_copy, sizeof host_copy);
-  published[device_number()] = true;
+  published[device_number()] = *heap;
+  published[device_number()].in_regions = UINT32_MAX;
+  update(device_number());
   return true;
 }
 
 void wh_openmp_end_regions(int device) {
-  host_copy.in_regions = 0;
-  if (published[device]) update(device, &host_copy.in_regions, sizeof host_copy.in_regions);
+  wh_heap *heap = &published[device];
+  if (!heap->in_regions) return;
+  heap->in_regions = 0;
+  heap->is_ending = 1;
+  if (heap->shadow) heap->watches_free = 1, heap->fast_bytes = 0;
+  update(device);
 }
 
 wh_driver wh_this_driver = {
@@ -70,6 +106,9 @@ wh_driver wh_this_driver = {
     .limit_variable = "LIBOMPTARGET_HEAP_SIZE",
     .foreign_advice = " It may come from omp_target_alloc, from the host, or from a library linked without warpheap.",
     .current_device = current_device,
+    .use_device = use_device,
+    .describe_kernel = describe_kernel,
+    .outlive = outlive,
     .synchronize = succeed,
     .last_error = last_error,
     .begin = succeed,

@@ -2,22 +2,24 @@
 #include <stdlib.h>
 #include <warpheap/warpheap.h>
 
-void *SafeMalloc(size_t size, const char *label) {
-  (void)label;
-  return malloc(size ? size : 1);
-}
+#define CALLER __attribute__((unused)) const char *label, __attribute__((unused)) const char *place
 
-void *SafeFree(void *p, const char *label) {
-  (void)label;
+void *wh_malloc_at_(size_t size, CALLER) { return malloc(size ? size : 1); }
+
+void *wh_free_at_(void *p, CALLER) {
   free(p);
   return NULL;
 }
 
-void *wh_aligned_alloc(size_t alignment, size_t size) {
+void *wh_aligned_alloc_at_(size_t alignment, size_t size, CALLER) {
   void *block = NULL;
   if (alignment == 1 || alignment == 2 || alignment == 4) alignment = sizeof block;
   return posix_memalign(&block, alignment, size ? size : 1) == 0 ? block : NULL;
 }
 
-void *wh_calloc(size_t count, size_t size) { return count && size ? calloc(count, size) : malloc(1); }
-void *wh_realloc(void *p, size_t size) { return realloc(p, size ? size : 1); }
+void *wh_calloc_at_(size_t count, size_t size, CALLER) { return count && size ? calloc(count, size) : malloc(1); }
+void *wh_realloc_at_(void *p, size_t size, CALLER) { return realloc(p, size ? size : 1); }
+void *wh_keep(void *p) { return p; }
+
+#define WH_EXPORT
+#include "abi/by_address.h"

@@ -23,6 +23,14 @@ typedef struct offload_library {
   offload_entry *first_entry, *entries_end;
 } offload_library;
 
+typedef struct offload_arguments {
+  uint32_t version, count;
+  void *arrays[6];
+  uint64_t trips, flags;
+  uint32_t teams[3], threads[3];
+  uint32_t dynamic_shared_bytes;
+} offload_arguments;
+
 enum { OFFLOAD_DEFAULT_DEVICE = -1, OFFLOAD_MAP_TO = 1 };
 
 void __tgt_target_data_update_mapper(void *location, int64_t device, int32_t count, void **bases, void **pointers,

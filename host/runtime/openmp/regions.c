@@ -10,13 +10,14 @@
 /* cmake/wrapped.cmake finds the names to wrap by this macro. */
 #define WH_WRAP_OPENMP(name, result, parameters) \
   result __real_##name parameters;               \
-  result __wrap_##name parameters;               \
+  __attribute__((visibility("default"))) result __wrap_##name parameters;               \
   result __wrap_##name parameters
 
 enum { FIRST_ABI_OF_CUDA_13 = 8 };
 
 static bool has_images;
 static bool has_cuda_13_image;
+static size_t least_shared_bytes; /* that libomptarget gives every region */
 static struct sigaction earlier_abort_action;
 
 /* libomptarget aborts when a kernel traps or faults, so a region's call never returns to tell why. */
@@ -27,6 +28,8 @@ static void explain_abort(int signal) {
 }
 
 static void before_first_region(void) {
+  const char *least = getenv("LIBOMPTARGET_SHARED_MEMORY_SIZE");
+  least_shared_bytes = least ? strtoul(least, NULL, 10) : 0;
   if (omp_get_num_devices() > 0) {
     struct sigaction action = {.sa_handler = explain_abort};
     sigaction(SIGABRT, &action, &earlier_abort_action);
@@ -62,6 +65,7 @@ WH_WRAP_OPENMP(__tgt_register_lib, void, (offload_library * library)) {
     amd |= header.e_machine == EM_AMDGPU;
     has_cuda_13_image |= header.e_machine == EM_CUDA && header.e_ident[EI_ABIVERSION] >= FIRST_ABI_OF_CUDA_13;
   }
+  wh_openmp_library = library;
   has_images = nvidia || amd;
   if (nvidia != amd) wh_this_driver.devices_of = nvidia ? WH_BACK_END_CUDA : WH_BACK_END_HIP;
   __real___tgt_register_lib(library);
@@ -75,14 +79,18 @@ WH_WRAP_OPENMP(__tgt_unregister_lib, void, (offload_library * library)) {
 
 /* clang puts this call in a task for a region with `nowait`. */
 WH_WRAP_OPENMP(__tgt_target_kernel, int,
-               (void *location, int64_t device, int32_t teams, int32_t threads, void *region, void *arguments)) {
+               (void *location, int64_t device, int32_t teams, int32_t threads, void *region, offload_arguments *arguments)) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, before_first_region);
   wh_openmp_device = (int)device;
   int number = 0;
   bool offloads = has_images && wh_this_driver.current_device(&number);
-  if (offloads && wh_runtime_prepare(&wh_this_module) != WH_OK) exit(EXIT_FAILURE); /* it has said why */
+  uint32_t asked = arguments->dynamic_shared_bytes;
+  wh_launch launch = {region, asked > least_shared_bytes ? asked : least_shared_bytes, 0};
+  if (offloads && wh_runtime_prepare(&wh_this_module, &launch) != WH_OK) exit(EXIT_FAILURE); /* it has said why */
+  if (launch.shared_bytes > least_shared_bytes) arguments->dynamic_shared_bytes = (uint32_t)launch.shared_bytes;
   int result = __real___tgt_target_kernel(location, device, teams, threads, region, arguments);
+  arguments->dynamic_shared_bytes = asked;
   if (offloads) wh_runtime_report(&wh_this_module);
   wh_openmp_device = OFFLOAD_DEFAULT_DEVICE;
   return result;

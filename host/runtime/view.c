@@ -1,17 +1,17 @@
-#include "runtime/snapshot.h"
+#include "runtime/view.h"
 
 #include <stdlib.h>
 
 enum { BATCH_GROUPS = 256 };
 
-bool wh_snapshot_open(wh_snapshot *snapshot, const wh_arena *arena, const wh_driver *driver) {
+bool wh_view_open(wh_view *view, const wh_arena *arena, const wh_driver *driver) {
   size_t bytes = (size_t)((char *)arena->heap.pages - arena->memory);
   char *copy = malloc(bytes);
   if (!copy || !driver->copy(copy, arena->memory, bytes, WH_TO_HOST)) {
     free(copy);
     return false;
   }
-  *snapshot = (wh_snapshot){
+  *view = (wh_view){
       .arena = arena,
       .driver = driver,
       .control = (wh_control *)copy,
@@ -22,23 +22,23 @@ bool wh_snapshot_open(wh_snapshot *snapshot, const wh_arena *arena, const wh_dri
   return true;
 }
 
-void wh_snapshot_close(wh_snapshot *snapshot) { free(snapshot->copy); }
+void wh_view_close(wh_view *view) { free(view->copy); }
 
-bool wh_snapshot_walk(const wh_snapshot *snapshot, bool all, wh_page_visitor *visit, void *context) {
-  const wh_heap *heap = &snapshot->arena->heap;
+bool wh_view_walk(const wh_view *view, bool all, wh_page_visitor *visit, void *context) {
+  const wh_heap *heap = &view->arena->heap;
   uint32_t groups = heap->room_level_start[1];
   wh_page *batch = malloc((size_t)BATCH_GROUPS * WH_GROUP_PAGES * sizeof *batch);
   bool copied = batch != NULL;
   for (uint32_t group = 0; copied && group < groups;) {
-    if (!all && !snapshot->groups[group].owners) {
+    if (!all && !view->groups[group].owners) {
       group++;
       continue;
     }
     uint32_t end = groups - group < BATCH_GROUPS ? groups : group + BATCH_GROUPS;
-    while (!all && !snapshot->groups[end - 1].owners) end--;
+    while (!all && !view->groups[end - 1].owners) end--;
     uint32_t first = group * WH_GROUP_PAGES;
     uint32_t count = (end == groups ? heap->page_count : end * WH_GROUP_PAGES) - first;
-    copied = snapshot->driver->copy(batch, heap->pages + first, count * sizeof *batch, WH_TO_HOST);
+    copied = view->driver->copy(batch, heap->pages + first, count * sizeof *batch, WH_TO_HOST);
     for (uint32_t n = 0; copied && n < count; n++) visit(context, first + n, &batch[n]);
     group = end;
   }

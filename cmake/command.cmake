@@ -1,0 +1,12 @@
+find_library(WARPHEAP_JANSSON jansson)
+if(NOT WARPHEAP_JANSSON)
+  message(STATUS "warpheap: skipping the warpheap command: Jansson was not found (Debian: libjansson-dev)")
+  return()
+endif()
+
+add_executable(warpheap_command host/cli/child.c host/cli/job.c host/cli/json.c host/cli/main.c)
+wh_own_target(warpheap_command)
+target_compile_definitions(warpheap_command PRIVATE WH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(warpheap_command PRIVATE warpheap_findings ${WARPHEAP_JANSSON})
+set_target_properties(warpheap_command PROPERTIES OUTPUT_NAME warpheap EXPORT_NAME command)
+install(TARGETS warpheap_command EXPORT warpheap)

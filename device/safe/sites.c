@@ -1,0 +1,130 @@
+/* Numbers sites and findings, in tables that only grow, and copies each new one to the log. */
+#include "safe/record.h"
+
+enum { MOST_PROBES = 64, NEW_KEY = 1 << 16 };
+
+WH_INLINE uint64_t stir(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+  return hash ^ hash >> 29;
+}
+
+WH_INLINE uint32_t home_slot(uint64_t key, uint32_t slots) { return wh_scatter((uint32_t)key, slots - 1) + 1; }
+
+/* One lane. The slot of a key, with NEW_KEY if this call put it there; or zero if there is no room. */
+WH_INLINE uint32_t intern(uint64_t *keys, uint32_t slots, uint64_t key) {
+  uint32_t slot = home_slot(key, slots);
+  WH_NO_UNROLL
+  for (uint32_t probes = 0; probes < MOST_PROBES; probes++, slot = slot + 1 < slots ? slot + 1 : 1) {
+    uint64_t found = wh_load(&keys[slot]);
+    if (!found) found = wh_compare_swap(&keys[slot], 0, key);
+    if (!found) return slot | NEW_KEY;
+    if (found == key) return slot;
+  }
+  return 0;
+}
+
+/* A path that is too long keeps its end. */
+WH_INLINE void copy_place(volatile char *to, const char *place) {
+  if (wh_is_address(place)) {
+    wh_describe_address((uintptr_t)place ^ WH_ADDRESS_BIT, to, WH_PLACE_BYTES);
+    return;
+  }
+  while (place && *place++ != '@') continue;
+  if (!place || *place == '!') return;
+  uint32_t length = 0;
+  while (place[length]) length++;
+  place += length - wh_lesser(length, WH_PLACE_BYTES - 1);
+  WH_NO_UNROLL
+  while (*place) *to++ = *place++;
+}
+
+WH_INLINE void note_change(void) {
+  wh_fence_host();
+  *(volatile uint64_t *)&wh_the_heap.log->changed = 1;
+}
+
+WH_PRIVATE WH_OUT_OF_LINE uint32_t add_site(uint64_t key, wh_caller caller) {
+  wh_lanes lanes = wh_match64(wh_active_lanes(), key);
+  uint32_t slot = wh_leads(lanes) ? intern(wh_the_heap.checks->site_keys, WH_SITES, key) : 0;
+  if (slot & NEW_KEY) {
+    volatile wh_site_text *site = &wh_the_heap.log->sites[slot % NEW_KEY];
+    site->key = key;
+    site->kernel = wh_kernel_tag();
+    wh_copy_label(site->label, caller);
+    copy_place(site->place, caller.place);
+    if (wh_the_heap.log_is_copied) note_change();
+  }
+  return wh_from_leader(lanes, slot) % NEW_KEY;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE wh_who wh_identify(wh_caller caller) {
+  /* A label may be built at run time, so its text counts and not its address. */
+  uint64_t key = stir(caller.label ? wh_label_hash(caller.label, '\0') : 0, (uintptr_t)caller.place);
+  key = stir(key, wh_kernel_tag()) | (uint64_t)1 << 63;
+  uint32_t slot = home_slot(key, WH_SITES);
+  if (WH_RARELY(wh_load_cached(&wh_the_heap.checks->site_keys[slot]) != key)) slot = add_site(key, caller);
+  return wh_make_who(slot, wh_block_number(), wh_thread_number());
+}
+
+/* Without `block`, `size` is the call's own. */
+WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *block, const char *address,
+                                     uint64_t size) {
+  uint64_t record = block ? wh_load(wh_record_at(wh_offset_of(block))) : 0;
+  uint64_t annex = block ? wh_load(wh_record_at(wh_offset_of(block)) + 1) : 0;
+  if (block) size = wh_size_of(record, annex);
+  uint32_t free_site = wh_the_heap.level == WH_FULL && wh_state_of(record) == WH_FREED ? wh_free_site_of(annex) : 0;
+  uint64_t key = wh_tally_key(kind, record, called ? called : free_site);
+  wh_lanes lanes = wh_match(wh_active_lanes(), (uint32_t)key);
+  bool alike = !wh_any(lanes, size != wh_from_leader64(lanes, size));
+  uint32_t slot = wh_leads(lanes) ? intern(wh_the_heap.checks->tally_keys, WH_TALLIES, key) : 0;
+  bool is_new = (slot & NEW_KEY) != 0;
+  slot = wh_from_leader(lanes, slot) % NEW_KEY;
+  wh_sums *sums = &wh_the_heap.checks->sums[slot];
+  volatile wh_tally *logged = &wh_the_heap.log->tallies[slot];
+  uint32_t count = wh_count_lanes(lanes);
+  if (!alike && !wh_leads(lanes)) wh_fetch_add(&sums->bytes, size);
+  wh_sync(lanes);
+  if (wh_leads(lanes) && !slot) {
+    *(volatile uint64_t *)&wh_the_heap.log->dropped[kind] = wh_fetch_add(&wh_the_heap.checks->dropped[kind], count) + count;
+    note_change();
+  } else if (wh_leads(lanes)) {
+    /* These stores race, and matter only after a fault. Otherwise the host reads the sums themselves. */
+    uint64_t bytes = alike ? size * count : size;
+    logged->blocks = wh_fetch_add(&sums->blocks, count) + count;
+    logged->bytes = wh_fetch_add(&sums->bytes, bytes) + bytes;
+  }
+  if (is_new) {
+    logged->allocated = wh_who_in(record);
+    logged->called = called;
+    logged->earlier_free = free_site;
+    logged->address = (uintptr_t)(block ? block : address);
+    logged->size = size;
+    logged->offset = block ? address - block : 0;
+    wh_fence_host();
+    logged->key = key;
+    note_change();
+    wh_fence_host();
+    wh_store(&sums->logged, 1);
+  }
+  if (slot) wh_await_record(lanes, &sums->logged, 1);
+}
+
+WH_FUNCTION void wh_tally_block(wh_kind kind, wh_who called, const void *block, const void *address) {
+  tally(kind, called, (const char *)block, (const char *)address, 0);
+}
+
+WH_FUNCTION void wh_tally_call(wh_kind kind, wh_who called, const void *address, uint64_t size) {
+  tally(kind, called, NULL, (const char *)address, size);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_trace(wh_event_kind kind, wh_who who, const void *address, uint64_t size) {
+  wh_lanes lanes = wh_active_lanes();
+  uint64_t number = wh_take_number(lanes, &wh_the_heap.checks->events.value);
+  volatile wh_event *event = &wh_the_heap.log->trace[number % WH_TRACE_EVENTS];
+  event->address = (uintptr_t)address;
+  event->size = size;
+  event->who_and_kind = (uint64_t)kind << WH_WHO_BITS | who;
+  wh_sync(lanes);
+  wh_fence_host();
+  event->number = number + 1;
+}

@@ -1,0 +1,151 @@
+#include "cli/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/text.h"
+
+/* A GPU can map shared memory, but not a file on a disk. */
+#define FOLDER_PREFIX "/dev/shm/warpheap-"
+
+static glob_t files_like(const char *folder, const char *name) {
+  char pattern[PATH_MAX];
+  glob_t found = {0};
+  snprintf(pattern, sizeof pattern, "%s%s", folder, name);
+  glob(pattern, 0, NULL, &found);
+  return found;
+}
+
+static size_t count_like(const char *folder, const char *name) {
+  glob_t found = files_like(folder, name);
+  size_t count = found.gl_pathc;
+  globfree(&found);
+  return count;
+}
+
+bool wh_create_job(wh_job *job, const char *suppressions, size_t length) {
+  *job = (wh_job){0};
+  snprintf(job->folder, sizeof job->folder, FOLDER_PREFIX "%d-XXXXXX", (int)getpid());
+  bool made = mkdtemp(job->folder) != NULL;
+  if (made && suppressions) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" WH_JOURNAL_SUPPRESSIONS, job->folder);
+    FILE *copy = fopen(path, "we");
+    made = copy && (fwrite(suppressions, 1, length, copy) == length) + (fclose(copy) == 0) == 2;
+  }
+  if (made) return true;
+  wh_say("cannot create %s: %s", job->folder, strerror(errno));
+  wh_remove_job(job);
+  return false;
+}
+
+void wh_remove_job(const wh_job *job) {
+  glob_t files = files_like(job->folder, "/*");
+  for (size_t n = 0; n < files.gl_pathc; n++) unlink(files.gl_pathv[n]);
+  globfree(&files);
+  rmdir(job->folder);
+}
+
+bool wh_find_job(wh_job *job, long pid) {
+  *job = (wh_job){0};
+  glob_t folders = files_like(FOLDER_PREFIX, "*");
+  char signed_in[64];
+  unsigned matches = 0;
+  snprintf(signed_in, sizeof signed_in, "/%ld[.-]*", pid);
+  for (size_t n = 0; n < folders.gl_pathc; n++) {
+    const char *folder = folders.gl_pathv[n];
+    long command = strtol(folder + strlen(FOLDER_PREFIX), NULL, 10);
+    struct stat facts;
+    if (lstat(folder, &facts) != 0 || facts.st_uid != geteuid() || command <= 0 || kill((pid_t)command, 0) != 0) continue;
+    if (pid && pid != command && !count_like(folder, signed_in)) continue;
+    snprintf(job->folder, sizeof job->folder, "%s", folder);
+    matches++;
+  }
+  globfree(&folders);
+  if (matches > 1) wh_say("%u jobs are running. Name one by a process id.", matches);
+  if (!matches && pid) wh_say("process %ld is not one of yours that runs under `warpheap run`.", pid);
+  if (!matches && !pid) wh_say("none of your jobs runs under `warpheap run`.");
+  return matches == 1;
+}
+
+bool wh_job_is_running(const wh_job *job) {
+  glob_t files = files_like(job->folder, "/*.process");
+  bool running = false;
+  for (size_t n = 0; n < files.gl_pathc && !running; n++) {
+    int file = open(files.gl_pathv[n], O_RDONLY | O_CLOEXEC);
+    if (file < 0) continue;
+    running = flock(file, LOCK_EX | LOCK_NB) != 0;
+    close(file);
+  }
+  globfree(&files);
+  return running;
+}
+
+static wh_journal *map_journal(const char *path) {
+  int file = open(path, O_RDWR | O_CLOEXEC);
+  struct stat facts;
+  wh_journal *journal = MAP_FAILED;
+  if (file >= 0 && fstat(file, &facts) == 0 && (size_t)facts.st_size >= WH_JOURNAL_BYTES)
+    journal = mmap(NULL, WH_JOURNAL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (file >= 0) close(file);
+  if (journal != MAP_FAILED && journal->format == WH_JOURNAL_FORMAT && journal->level <= WH_FULL) return journal;
+  if (journal != MAP_FAILED) munmap(journal, WH_JOURNAL_BYTES);
+  wh_say("cannot read the findings of process %ld: /dev/shm was full, or it has another release of warpheap.",
+         strtol(strrchr(path, '/') + 1, NULL, 10));
+  return NULL;
+}
+
+static void await_snapshots(const wh_job *job) {
+  enum { WAITS = 500, MICROSECONDS = 10000 };
+  for (size_t n = 0; n < job->count; n++) __atomic_fetch_add(&job->journals[n]->requests, 1, __ATOMIC_RELAXED);
+  unsigned waits = 0;
+  for (size_t n = 0; n < job->count; n++) {
+    const wh_journal *journal = job->journals[n];
+    while (__atomic_load_n(&journal->answers, __ATOMIC_ACQUIRE) != journal->requests && kill(journal->pid, 0) == 0 && waits++ < WAITS)
+      usleep(MICROSECONDS);
+  }
+}
+
+void wh_read_job(wh_job *job, bool refresh) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/" WH_JOURNAL_SUPPRESSIONS, job->folder);
+  static const wh_suppressions *suppressions;
+  if (access(path, F_OK) == 0) suppressions = wh_load_suppressions(path);
+  job->processes = count_like(job->folder, "/*.process");
+  glob_t files = files_like(job->folder, "/*.journal");
+  job->journals = calloc(files.gl_pathc + 1, sizeof(wh_journal *));
+  job->reports = calloc(files.gl_pathc + 1, sizeof *job->reports);
+  for (size_t n = 0; job->journals && job->reports && n < files.gl_pathc; n++) {
+    job->journals[job->count] = map_journal(files.gl_pathv[n]);
+    job->count += job->journals[job->count] != NULL;
+  }
+  job->unreadable = files.gl_pathc - job->count;
+  globfree(&files);
+  if (refresh) await_snapshots(job);
+  for (size_t n = 0; n < job->count; n++) wh_read_report(&job->reports[n], job->journals[n], suppressions);
+}
+
+void wh_close_job(wh_job *job) {
+  for (size_t n = 0; n < job->count; n++) {
+    wh_release_report(&job->reports[n]);
+    munmap(job->journals[n], WH_JOURNAL_BYTES);
+  }
+  free((void *)job->journals);
+  free(job->reports);
+}
+
+bool wh_job_has_findings(const wh_job *job) {
+  for (size_t n = 0; n < job->count; n++) {
+    if (job->reports[n].findings.count || job->reports[n].dropped) return true;
+  }
+  return false;
+}

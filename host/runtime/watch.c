@@ -1,0 +1,150 @@
+#include "runtime/watch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "findings/findings.h"
+#include "runtime/census.h"
+#include "runtime/text.h"
+
+_Static_assert(sizeof((wh_checks *)0)->dropped == sizeof((wh_log *)0)->dropped, "one count per kind");
+
+static int64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+bool wh_map_log(wh_watch *watch, const wh_driver *driver) {
+  if (watch->device_log) return true;
+  if (!watch->opened_at) watch->opened_at = now();
+  wh_log *own = &watch->journal->log;
+  void *log = own;
+  watch->device_log = driver->map_host(&log, watch->log_bytes);
+  watch->log = watch->device_log ? log : NULL;
+  if (!watch->log || watch->log == own) return watch->log != NULL;
+  memcpy(watch->log, own, watch->log_bytes);
+  watch->log_stays = watch->settings.level != WH_BASIC && driver->outlive && driver->outlive();
+  return true;
+}
+
+void wh_unmap_log(wh_watch *watch, const wh_driver *driver) {
+  if (driver && driver->unmap_host && watch->log == &watch->journal->log) driver->unmap_host(watch->log);
+  watch->log = watch->device_log = NULL;
+}
+
+bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *driver) {
+  watch->journal->heap_bytes = arena->size;
+  if (!arena->heap.checks) return true;
+  const wh_log *log = &watch->journal->log;
+  wh_checks *checks = calloc(1, sizeof *checks);
+  if (!checks) return false;
+  checks->events.value = watch->traced;
+  memcpy(checks->dropped, log->dropped, sizeof checks->dropped);
+  for (int n = 0; n < WH_SITES; n++) checks->site_keys[n] = log->sites[n].key;
+  for (int n = 0; n < WH_TALLIES; n++) {
+    const wh_tally *tally = &log->tallies[n];
+    checks->tally_keys[n] = tally->key;
+    if (tally->key) checks->sums[n] = (wh_sums){.blocks = tally->blocks, .bytes = tally->bytes, .logged = 1};
+  }
+  size_t kept = offsetof(wh_checks, calls);
+  bool copied = driver->copy((char *)arena->heap.checks + kept, (char *)checks + kept, sizeof *checks - kept, WH_TO_DEVICE);
+  free(checks);
+  return copied;
+}
+
+static void print_event(FILE *stream, const wh_watch *watch, const wh_event *event) {
+  static const char *const names[] = {"malloc", "free", "injected", "?"};
+  static wh_origin origin;
+  static const wh_site_text *described;
+  wh_who who = wh_who_in(event->who_and_kind);
+  if (described != &watch->log->sites[wh_site_of(who)]) wh_describe_site(watch->journal, watch->log, who, &origin);
+  described = &watch->log->sites[wh_site_of(who)];
+  origin.block = wh_block_of(who);
+  origin.thread = wh_thread_of(who);
+  fprintf(stream, "warpheap: %s %" PRIu64 " bytes at 0x%" PRIx64 ": ", names[(event->who_and_kind >> WH_WHO_BITS) % 4],
+          event->size, event->address);
+  wh_print_origin(stream, &origin);
+  fputc('\n', stream);
+}
+
+/* An event that is missing is still being written. One with a later number has overwritten the one that was due. */
+static void print_trace(wh_watch *watch) {
+  enum { BATCH = 1024 };
+  uint64_t dropped = 0;
+  for (bool more = true; more;) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *batch = open_memstream(&text, &length);
+    if (!batch) return;
+    for (int n = 0; n < BATCH; n++, watch->traced++) {
+      const wh_event *event = &watch->log->trace[watch->traced % WH_TRACE_EVENTS];
+      uint64_t number = __atomic_load_n(&event->number, __ATOMIC_ACQUIRE);
+      more = number > watch->traced;
+      if (!more) break;
+      dropped += number != watch->traced + 1;
+      if (number == watch->traced + 1) print_event(batch, watch, event);
+    }
+    fclose(batch);
+    fwrite(text, 1, length, stderr);
+    free(text);
+  }
+  if (dropped) wh_say("the trace dropped %" PRIu64 " events: it holds %d between two waits.", dropped, WH_TRACE_EVENTS);
+}
+
+void wh_pull_log(wh_watch *watch) {
+  wh_log *own = &watch->journal->log;
+  if (!watch->log || !watch->settings.checks) return;
+  if (watch->log != own && __atomic_exchange_n(&watch->log->changed, 0, __ATOMIC_ACQUIRE))
+    memcpy(own, watch->log, offsetof(wh_log, trace));
+  if (watch->settings.tracing) print_trace(watch);
+}
+
+/* The log's sums were stored in a race. */
+static bool read_sums(wh_watch *watch, const wh_arena *arena, const wh_driver *driver) {
+  wh_checks *checks = malloc(sizeof *checks);
+  bool copied = checks && driver->copy(checks, arena->heap.checks, sizeof *checks, WH_TO_HOST);
+  wh_log *logs[] = {watch->log, &watch->journal->log};
+  for (int which = 0; copied && which < 2; which++) {
+    memcpy(logs[which]->dropped, checks->dropped, sizeof checks->dropped);
+    for (int n = 0; n < WH_TALLIES; n++) {
+      if (!checks->sums[n].logged) continue;
+      logs[which]->tallies[n].blocks = checks->sums[n].blocks;
+      logs[which]->tallies[n].bytes = checks->sums[n].bytes;
+    }
+  }
+  free(checks);
+  return copied;
+}
+
+static void retire(wh_journal *journal, wh_census *census, bool keeps_leaks) {
+  journal->earlier.dropped += census->dropped;
+  for (uint32_t n = 0; n < census->count; n++) {
+    if (keeps_leaks || wh_kind_of(&census->tallies[n]) != WH_LEAK) wh_add_to_census(&journal->earlier, &census->tallies[n]);
+  }
+  memset(census, 0, offsetof(wh_census, tallies));
+}
+
+bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *driver, wh_occasion occasion) {
+  if (!arena->heap.checks) return true;
+  int64_t start = now();
+  wh_journal *journal = watch->journal;
+  wh_census *census = &journal->censuses[!journal->current];
+  wh_pull_log(watch);
+  bool taken = read_sums(watch, arena, driver) && wh_take_census(census, arena, driver, occasion >= WH_AT_RESET);
+  watch->census_time += now() - start;
+  if (!taken) return false;
+  if (occasion == WH_AT_NULL) journal->shortage = *census;
+  if (occasion == WH_AT_RESET || occasion == WH_AT_DESTROY) retire(journal, census, occasion == WH_AT_DESTROY);
+  census->is_final = occasion >= WH_AT_RESET;
+  watch->is_stale = !census->is_final;
+  __atomic_store_n(&journal->current, !journal->current, __ATOMIC_RELEASE);
+  return true;
+}
+
+bool wh_census_is_affordable(const wh_watch *watch) {
+  enum { FREE_NANOSECONDS = 200000000 };
+  return watch->census_time <= FREE_NANOSECONDS + (now() - watch->opened_at) / 10;
+}
