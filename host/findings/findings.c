@@ -20,6 +20,15 @@ static void append_demangled(char *text, size_t size, const char *name, size_t l
   free(copy);
 }
 
+/* nvcc names a static kernel __nv_static_<length>_<file's id>_<name>. */
+static const char *without_file_id(const char *name) {
+  static const char prefix[] = "__nv_static_";
+  if (strncmp(name, prefix, sizeof prefix - 1) != 0) return name;
+  char *id = NULL;
+  size_t length = strtoul(name + sizeof prefix - 1, &id, 10) + 2;
+  return length < strlen(id) ? id + length : name;
+}
+
 /* clang names a target region __omp_offloading_<device>_<file>_<function>_l<line>, and may add _<count>. */
 static void append_kernel(char *text, size_t size, const char *name) {
   int start = 0;
@@ -38,7 +47,7 @@ static void name_kernel(const wh_journal *journal, uint64_t tag, char *text, siz
     if (journal->kernels[n].tag != tag) continue;
     size_t used = strlen(text);
     if (used) snprintf(text + used, size - used, " or ");
-    append_kernel(text, size, journal->kernel_text + journal->kernels[n].name % WH_KERNEL_TEXT);
+    append_kernel(text, size, without_file_id(journal->kernel_text + journal->kernels[n].name % WH_KERNEL_TEXT));
   }
 }
 

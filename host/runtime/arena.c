@@ -88,14 +88,8 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size,
   return WH_ERROR_DEVICE;
 }
 
-/* Fills device memory with `count` copies of `pattern`, doubling what is already there. */
 static bool repeat(const wh_driver *driver, void *to, const void *pattern, size_t size, size_t count) {
-  bool copied = count == 0 || driver->copy(to, pattern, size, WH_TO_DEVICE);
-  for (size_t done = 1; copied && done < count; done *= 2) {
-    copied = driver->copy((char *)to + done * size, to, (done < count - done ? done : count - done) * size,
-                          WH_WITHIN_DEVICE);
-  }
-  return copied;
+  return !count || (driver->copy(to, pattern, size, WH_TO_DEVICE) && wh_repeat_within(driver, to, size, count * size));
 }
 
 bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {

@@ -58,6 +58,14 @@ typedef struct wh_driver {
   bool (*publish)(const wh_heap *heap); /* to this module's device code */
 } wh_driver;
 
+/* Fills `bytes` of device memory with copies of the `done` bytes at its start, doubling what is already there. */
+static inline bool wh_repeat_within(const wh_driver *driver, void *memory, size_t done, size_t bytes) {
+  for (; done < bytes; done *= 2) {
+    if (!driver->copy((char *)memory + done, memory, done < bytes - done ? done : bytes - done, WH_WITHIN_DEVICE)) return false;
+  }
+  return true;
+}
+
 typedef struct wh_module {
   const wh_driver *driver;
   /* The rest belongs to the runtime, and starts as zero. */

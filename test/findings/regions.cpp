@@ -8,7 +8,7 @@
 static struct Cache {
   int *volatile values = nullptr;
   ~Cache() { delete[] values; }
-} cache;
+} cache, other;  // LLVM 19 skips a destructor that is the only one
 static void *volatile lost[2];
 #pragma omp end declare target
 

@@ -12,8 +12,8 @@ HERE = Path(__file__).resolve().parent
 BACK_END = os.environ["BACK_END"]
 LAUNCHER = os.environ["LAUNCHER"]
 SIMULATED = LAUNCHER != "env"
-THREADS = 70
-SHAPES = {"small": (100, 0), "one granule": (16, 0), "large": (100001, 0), "aligned": (72, 256), "page-aligned": (9, 32768)}
+THREADS = 70  # two blocks, the second with part of a warp
+SHAPES = {"small": (100, 0), "one granule": (16, 0), "large": (40001, 0), "aligned": (72, 256), "page-aligned": (9, 32768)}
 
 
 def line_of(name, source="planted.c"):
@@ -26,7 +26,7 @@ def planted(steps, threads=THREADS, size=100, alignment=0, program="./planted", 
 
 
 def plain(command, options="", **more):
-    return subprocess.run(command, env={**os.environ, "WARPHEAP_OPTIONS": options}, capture_output=True, text=True,
+    return subprocess.run(command, env={**os.environ, "WARPHEAP_OPTIONS": f"heap_size=16M:{options}"}, capture_output=True, text=True,
                           errors="surrogateescape", timeout=300, check=False, **more)
 
 
@@ -59,7 +59,7 @@ class Case(unittest.TestCase):
     def each_shape(self, steps, kind, level="full", offset=None, free_line=None):
         for shape, (size, alignment) in SHAPES.items():
             with self.subTest(shape=shape, level=level):
-                result = run(planted(steps.format(size=size) + " check", size=size, alignment=alignment), "--check", level)
+                result = run(planted(steps.format(size=size) + " check", size=size, alignment=alignment), "--check", level, options="heap_size=256M" if kind == "use-after-free" and size > 999 else "")
                 finding = self.one(result, "take", kind=kind, blocks=THREADS, bytes=THREADS * size,
                                    label="aligned_alloc" if alignment else "row",
                                    line=line_of("aligned" if alignment else "take"))
@@ -72,7 +72,7 @@ class Case(unittest.TestCase):
 
 class Kinds(Case):
     def test_clean(self):
-        for size, alignment in [*SHAPES.values(), (0, 0), (15, 0), (16384, 0), (8000, 8192), (20 << 20, 0)]:
+        for size, alignment in [*SHAPES.values(), (0, 0), (15, 0), (16384, 0), (8000, 8192), (5 << 20, 0)]:
             pokes = f"poke=0 poke={size - 1}" if size else ""
             self.clean(run(planted(f"take {pokes} give check", 70 if size < 1 << 20 else 1, size, alignment)))
 
@@ -166,7 +166,7 @@ class Kinds(Case):
 
 class Sites(Case):
     def test_a_million_leaks_take_a_few_lines(self):
-        result = run(planted("take", 1 << 20, 24), "--check", "leaks")
+        result = run(planted("take", 1 << 20, 24), "--check", "leaks", options="heap_size=64M")
         self.one(result, "take", blocks=1 << 20, bytes=24 << 20)
         self.assertLess(len(result.stderr.splitlines()), 10)
         self.assertIn("SUMMARY: warpheap: 25165824 bytes leaked in 1048576 blocks.", result.stderr)

@@ -47,12 +47,16 @@ static void release(void *memory, size_t bytes) {
   omp_target_free(memory, device_number());
 }
 
-static bool clear(void *memory, size_t bytes) { return omp_target_memset(memory, 0, bytes, device_number()) != NULL; }
-
 static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
   int to_device = direction == WH_TO_HOST ? omp_get_initial_device() : device_number();
   int from_device = direction == WH_TO_DEVICE ? omp_get_initial_device() : device_number();
   return omp_target_memcpy(to, from, bytes, 0, 0, to_device, from_device) == 0;
+}
+
+/* omp_target_memset fills a buffer on the host and copies that over, so it only starts the job. */
+static bool clear(void *memory, size_t bytes) {
+  size_t first = bytes < 1 << 16 ? bytes : 1 << 16;
+  return omp_target_memset(memory, 0, first, device_number()) && wh_repeat_within(&wh_this_driver, memory, first, bytes);
 }
 
 /* libomptarget cannot map memory of ours, so the log moves to pinned memory of its own. */
@@ -64,12 +68,11 @@ static void *map_host(void **memory, size_t bytes) {
  * that they wrote. Both runtimes count their users, so one more keeps it. */
 static bool outlive(void) {
   bool is_cuda = wh_this_driver.devices_of == WH_BACK_END_CUDA;
-  void *library = dlopen(is_cuda ? "libcuda.so.1" : "libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
   union {
     void *found;
     int (*retain)(void **context, int device);
     int (*initialise)(void);
-  } call = {library ? dlsym(library, is_cuda ? "cuDevicePrimaryCtxRetain" : "hsa_init") : NULL};
+  } call = {dlsym(RTLD_DEFAULT, is_cuda ? "cuDevicePrimaryCtxRetain" : "hsa_init")};
   void *context = NULL;
   if (!call.found || wh_this_driver.devices_of == WH_BACK_END_OPENMP) return false;
   return (is_cuda ? call.retain(&context, device_number()) : call.initialise()) == 0;
