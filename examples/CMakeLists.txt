@@ -1,6 +1,8 @@
 if(TARGET warpheap::emu)
   add_executable(graph_emu graph.c)
   target_link_libraries(graph_emu PRIVATE warpheap::emu)
+  add_executable(leaky leaky.c)
+  target_link_libraries(leaky PRIVATE warpheap::emu)
 endif()
 
 if(TARGET warpheap::cuda)

@@ -13,6 +13,12 @@ string(JOIN "" lines ${lines})
 file(CONFIGURE OUTPUT scenario_list.h CONTENT "${lines}")
 include_directories(scenarios ${CMAKE_CURRENT_BINARY_DIR})
 
+# Scenarios plant bad frees and NULLs, and nothing else.
+function(wh_expect_clean_at_full test)
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT WARPHEAP_OPTIONS=check=full
+    FAIL_REGULAR_EXPRESSION "\n(Leak|Overflow|Underflow|Use after free):")
+endfunction()
+
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
 execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
 string(COMPARE EQUAL "${no_gpu}" 0 WH_HAS_NVIDIA_GPU)

@@ -6,8 +6,10 @@ WH_WRAP_ALLOCATE(_Znwm, (size_t size), (size), wh_malloc_at_(size, "new", WH_CAL
 WH_WRAP_ALLOCATE(_Znam, (size_t size), (size), wh_malloc_at_(size, "new[]", WH_CALLER))
 WH_WRAP_ALLOCATE(_ZnwmRKSt9nothrow_t, (size_t size, void *tag), (size, tag), wh_malloc_at_(size, "new", WH_CALLER))
 WH_WRAP_ALLOCATE(_ZnamRKSt9nothrow_t, (size_t size, void *tag), (size, tag), wh_malloc_at_(size, "new[]", WH_CALLER))
-WH_WRAP_ALLOCATE(_ZnwmSt11align_val_t, (size_t size, size_t align), (size, align), wh_aligned_alloc_at_(align, size, "new", WH_CALLER))
-WH_WRAP_ALLOCATE(_ZnamSt11align_val_t, (size_t size, size_t align), (size, align), wh_aligned_alloc_at_(align, size, "new", WH_CALLER))
+WH_WRAP_ALLOCATE(_ZnwmSt11align_val_t, (size_t size, size_t align), (size, align),
+                 wh_aligned_alloc_at_(align, size, "new", WH_CALLER))
+WH_WRAP_ALLOCATE(_ZnamSt11align_val_t, (size_t size, size_t align), (size, align),
+                 wh_aligned_alloc_at_(align, size, "new", WH_CALLER))
 WH_WRAP_FREE(_ZdlPv, (void *p), (p), "delete")
 WH_WRAP_FREE(_ZdaPv, (void *p), (p), "delete[]")
 WH_WRAP_FREE(_ZdlPvm, (void *p, size_t size), (p, size), "delete")

@@ -7,22 +7,24 @@
 
 #include "port/port.h"
 
-#define WH_CALLER ((const char *)((uintptr_t)__builtin_return_address(0) | WH_ADDRESS_BIT)) /* NOLINT(performance-no-int-to-ptr) */
+#define WH_CALLER \
+  ((const char *)((uintptr_t)__builtin_return_address(0) | WH_ADDRESS_BIT)) /* NOLINT(performance-no-int-to-ptr) */
 
-/* The linker also renames the references of shared libraries, and refuses to match those with a hidden symbol. */
-#pragma GCC visibility push(default)
+/* The linker also renames shared libraries' unversioned references, as under a sanitizer, and refuses to match those
+ * with a hidden symbol. */
+#define WH_VISIBLE __attribute__((visibility("protected")))
 
 #define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \
   void *__real_##name parameters;                                \
-  void *__wrap_##name parameters;                                \
+  WH_VISIBLE void *__wrap_##name parameters;                     \
   void *__wrap_##name parameters { return wh_emu_self() ? (in_kernel) : __real_##name arguments; }
 
 #define WH_WRAP_FREE(name, parameters, arguments, label) \
   void __real_##name parameters;                         \
-  void __wrap_##name parameters;                         \
+  WH_VISIBLE void __wrap_##name parameters;              \
   void __wrap_##name parameters {                        \
     if (wh_emu_self()) {                                 \
-      wh_free_at_(p, label, WH_CALLER);                                \
+      wh_free_at_(p, label, WH_CALLER);                  \
     } else {                                             \
       __real_##name arguments;                           \
     }                                                    \

@@ -18,8 +18,12 @@ WH_OPERATOR void *operator new(size_t size, std::align_val_t alignment) {
   return wh_safe_malloc_aligned(size, static_cast<size_t>(alignment), wh_called(nullptr, "new@"));
 }
 WH_OPERATOR void *operator new[](size_t size, std::align_val_t alignment) { return operator new(size, alignment); }
-WH_OPERATOR void operator delete(void *block, std::align_val_t /*alignment*/) noexcept { wh_free_at_(block, nullptr, "delete@"); }
-WH_OPERATOR void operator delete[](void *block, std::align_val_t /*alignment*/) noexcept { wh_free_at_(block, nullptr, "delete@"); }
+WH_OPERATOR void operator delete(void *block, std::align_val_t /*alignment*/) noexcept {
+  wh_free_at_(block, nullptr, "delete@");
+}
+WH_OPERATOR void operator delete[](void *block, std::align_val_t /*alignment*/) noexcept {
+  wh_free_at_(block, nullptr, "delete@");
+}
 WH_OPERATOR void operator delete(void *block, size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
   wh_free_at_(block, nullptr, "delete@");
 }

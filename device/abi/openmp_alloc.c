@@ -46,8 +46,8 @@ WH_INLINE void *with_fallback(void *block, size_t size, omp_allocator_handle_t a
 
 /* Defines a routine, and a twin that is also told its caller, to which the compiler plug-in sends calls. */
 #define UNPACK(...) __VA_ARGS__
-#define ROUTINE(name, parameters, arguments)                                        \
-  void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place);   \
+#define ROUTINE(name, parameters, arguments)                                           \
+  void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place);      \
   void *name parameters { return wh_##name##_at_(UNPACK arguments, NULL, #name "@"); } \
   void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place)
 
@@ -60,7 +60,8 @@ ROUTINE(omp_alloc, (size_t size, omp_allocator_handle_t a), (size, a)) {
   return wh_omp_aligned_alloc_at_(1, size, a, label, place);
 }
 
-ROUTINE(omp_aligned_calloc, (size_t align, size_t nmemb, size_t size, omp_allocator_handle_t a), (align, nmemb, size, a)) {
+ROUTINE(omp_aligned_calloc, (size_t align, size_t nmemb, size_t size, omp_allocator_handle_t a),
+        (align, nmemb, size, a)) {
   if (!nmemb || !size) return NULL;
   return with_fallback(wh_allocate_zeros(nmemb, size, alignment_with(align, a), wh_called(label, place)), size, a);
 }
@@ -74,14 +75,16 @@ void omp_free(void *ptr, omp_allocator_handle_t a) {
   wh_free_at_(ptr, NULL, "omp_free@");
 }
 
-ROUTINE(omp_realloc, (void *ptr, size_t size, omp_allocator_handle_t allocator, omp_allocator_handle_t free_allocator), (ptr, size, allocator, free_allocator)) {
+ROUTINE(omp_realloc, (void *ptr, size_t size, omp_allocator_handle_t allocator, omp_allocator_handle_t free_allocator),
+        (ptr, size, allocator, free_allocator)) {
   if (!size) return wh_free_at_(ptr, label, place);
   if (allocator == omp_null_allocator) allocator = free_allocator;
   /* With neither named, the block's own allocator applies. It is not recorded, but its alignment shows. */
   size_t alignment = allocator == omp_null_allocator && ptr
                          ? wh_lesser(1U << wh_lowest_bit((uint32_t)(uintptr_t)ptr | WH_PAGE), WH_PAGE / 4)
                          : 1;
-  return with_fallback(wh_reallocate(ptr, size, alignment_with(alignment, allocator), wh_called(label, place)), size, allocator);
+  return with_fallback(wh_reallocate(ptr, size, alignment_with(alignment, allocator), wh_called(label, place)), size,
+                       allocator);
 }
 
 void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator);
@@ -94,7 +97,9 @@ void __kmpc_destroy_allocator(int thread, omp_allocator_handle_t allocator);
 /* These hold a variable, so nothing checks them for NULL. */
 void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator) {
   (void)thread;
-  return must_have(wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), wh_called(NULL, WH_PLACE_("omp allocate"))), size);
+  return must_have(
+      wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), wh_called(NULL, WH_PLACE_("omp allocate"))),
+      size);
 }
 
 void *__kmpc_alloc(int thread, size_t size, omp_allocator_handle_t allocator) {

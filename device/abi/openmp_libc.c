@@ -25,8 +25,12 @@ void *wh_llvm_malloc(size_t size) { return wh_keep(SafeMalloc(size, "OpenMP runt
   result name parameters;                  \
   __attribute__((weak)) result name parameters
 #define UNUSED __attribute__((unused))
-OPERATOR(void *, _ZnwmSt11align_val_t, (size_t size, size_t alignment)) { return wh_aligned_alloc_at_(alignment, size, NULL, "new@"); }
-OPERATOR(void *, _ZnamSt11align_val_t, (size_t size, size_t alignment)) { return wh_aligned_alloc_at_(alignment, size, NULL, "new@"); }
+OPERATOR(void *, _ZnwmSt11align_val_t, (size_t size, size_t alignment)) {
+  return wh_aligned_alloc_at_(alignment, size, NULL, "new@");
+}
+OPERATOR(void *, _ZnamSt11align_val_t, (size_t size, size_t alignment)) {
+  return wh_aligned_alloc_at_(alignment, size, NULL, "new@");
+}
 OPERATOR(void, _ZdlPvSt11align_val_t, (void *block, UNUSED size_t alignment)) { free(block); }
 OPERATOR(void, _ZdaPvSt11align_val_t, (void *block, UNUSED size_t alignment)) { free(block); }
 OPERATOR(void, _ZdlPvmSt11align_val_t, (void *block, UNUSED size_t size, UNUSED size_t alignment)) { free(block); }

@@ -42,7 +42,8 @@ WH_INLINE uint32_t wh_spread(void) {
 }
 
 WH_INLINE uint32_t wh_thread_number(void) {
-  uint32_t row = __builtin_amdgcn_workitem_id_z() * __builtin_amdgcn_workgroup_size_y() + __builtin_amdgcn_workitem_id_y();
+  uint32_t row =
+      __builtin_amdgcn_workitem_id_z() * __builtin_amdgcn_workgroup_size_y() + __builtin_amdgcn_workitem_id_y();
   return row * __builtin_amdgcn_workgroup_size_x() + __builtin_amdgcn_workitem_id_x();
 }
 

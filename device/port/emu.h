@@ -40,7 +40,9 @@ WH_INLINE uint32_t wh_spread(void) { return wh_emu_self()->warp; }
 WH_INLINE uint64_t wh_number_in(wh_dim3 index, wh_dim3 shape) {
   return ((uint64_t)index.z * shape.y + index.y) * shape.x + index.x;
 }
-WH_INLINE uint32_t wh_thread_number(void) { return (uint32_t)wh_number_in(wh_emu_self()->thread_index, wh_emu_self()->block_size); }
+WH_INLINE uint32_t wh_thread_number(void) {
+  return (uint32_t)wh_number_in(wh_emu_self()->thread_index, wh_emu_self()->block_size);
+}
 WH_INLINE uint64_t wh_block_number(void) { return wh_number_in(wh_emu_self()->block_index, wh_emu_self()->grid_size); }
 WH_INLINE uint32_t wh_kernel_tag(void) { return wh_emu_self()->kernel; }
 

@@ -68,11 +68,11 @@ WH_INLINE uint32_t wh_spread(void) {
   return multiprocessor + warp * 5; /* odd, so that the warps of one multiprocessor differ modulo a power of two */
 }
 
-#define WH_SPECIAL(function, name)                \
-  WH_INLINE uint32_t function(void) {             \
-    uint32_t value;                               \
+#define WH_SPECIAL(function, name)                    \
+  WH_INLINE uint32_t function(void) {                 \
+    uint32_t value;                                   \
     __asm__("mov.u32 %0, %%" name ";" : "=r"(value)); \
-    return value;                                 \
+    return value;                                     \
   }
 WH_SPECIAL(wh_tid_x, "tid.x")
 WH_SPECIAL(wh_tid_y, "tid.y")

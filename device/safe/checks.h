@@ -40,25 +40,35 @@ WH_LAYOUT wh_who wh_who_in(uint64_t word) { return word % ((uint64_t)1 << WH_WHO
 /* ---- The shadow: a word for each granule of the heap ----
  *
  * The word of the address that the program was given is the block's record: state << 62 | size << 47 | who.
- * The next word is its annex, if the size does not fit, and always at `full`: free's site << 46 | log2(front) << 40 |
- * size. At `full` a block has `front` bytes before that address, and the word of the first of them has the front too. */
-typedef enum wh_block_state { WH_NO_RECORD, WH_LIVE, WH_KEPT, WH_FREED } wh_block_state;
+ * The next word is its annex: free's site << 46 | log2(front) << 40 | size. It is written if the size does not fit the
+ * record, and at `full` also by a free, and for a block with more than a granule in front of that address.
+ * The word of such a block's first granule then says how far that is. */
+typedef enum wh_block_state { WH_NO_RECORD, WH_FREED, WH_KEPT, WH_LIVE } wh_block_state;
 enum { WH_STATE_SHIFT = 62, WH_SIZE_IN_ANNEX = 0x7fff, WH_FRONT_SHIFT = 40, WH_FREE_SITE_SHIFT = 46 };
+#define WH_HELD ((uint64_t)1 << 63)
+#define WH_FRONT_MARK ((uint64_t)1 << 61)
 
-WH_LAYOUT uint64_t wh_make_record(uint64_t size, wh_who who) {
-  uint64_t kept_size = size < WH_SIZE_IN_ANNEX ? size : (uint64_t)WH_SIZE_IN_ANNEX;
-  return (uint64_t)WH_LIVE << WH_STATE_SHIFT | kept_size << WH_WHO_BITS | who;
+WH_LAYOUT bool wh_needs_annex(uint64_t size, uint64_t front) { return size >= WH_SIZE_IN_ANNEX || front > WH_GRANULE; }
+WH_LAYOUT uint64_t wh_make_record(uint64_t size, uint64_t front, wh_who who) {
+  uint64_t field = wh_needs_annex(size, front) ? (uint64_t)WH_SIZE_IN_ANNEX : size;
+  return (uint64_t)WH_LIVE << WH_STATE_SHIFT | field << WH_WHO_BITS | who;
 }
+WH_LAYOUT bool wh_has_annex(uint64_t record) { return (record >> WH_WHO_BITS & WH_SIZE_IN_ANNEX) == WH_SIZE_IN_ANNEX; }
 WH_LAYOUT wh_block_state wh_state_of(uint64_t record) { return (wh_block_state)(record >> WH_STATE_SHIFT); }
-WH_LAYOUT bool wh_is_held(uint64_t record) { return wh_state_of(record) == WH_LIVE || wh_state_of(record) == WH_KEPT; }
+WH_LAYOUT bool wh_is_held(uint64_t record) { return (record & WH_HELD) != 0; }
 WH_LAYOUT uint64_t wh_with_state(uint64_t record, wh_block_state state) {
   return record << 2 >> 2 | (uint64_t)state << WH_STATE_SHIFT;
 }
 WH_LAYOUT uint64_t wh_size_of(uint64_t record, uint64_t annex) {
-  uint64_t size = record >> WH_WHO_BITS & WH_SIZE_IN_ANNEX;
-  return size < WH_SIZE_IN_ANNEX ? size : annex % ((uint64_t)1 << WH_FRONT_SHIFT);
+  return wh_has_annex(record) ? annex % ((uint64_t)1 << WH_FRONT_SHIFT) : record >> WH_WHO_BITS & WH_SIZE_IN_ANNEX;
 }
-WH_LAYOUT uint64_t wh_front_of(uint64_t annex) { return (uint64_t)1 << (annex >> WH_FRONT_SHIFT & 63); }
+WH_LAYOUT uint64_t wh_front_of(uint64_t record, uint64_t annex) {
+  return wh_has_annex(record) ? (uint64_t)1 << (annex >> WH_FRONT_SHIFT & 63) : (uint64_t)WH_GRANULE;
+}
+/* From the word of a block's first granule. */
+WH_LAYOUT uint64_t wh_front_from_start(uint64_t word) {
+  return word / WH_FRONT_MARK == 1 ? word % WH_FRONT_MARK : (uint64_t)WH_GRANULE;
+}
 WH_LAYOUT uint32_t wh_free_site_of(uint64_t annex) { return (uint32_t)(annex >> WH_FREE_SITE_SHIFT) % WH_SITES; }
 
 /* Whether a request gets a span, and what it takes from the heap, at `basic`. */

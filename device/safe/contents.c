@@ -11,7 +11,7 @@ WH_INLINE void restore_guards(void *block, size_t size) {
 WH_FUNCTION void *wh_allocate_zeros(size_t count, size_t size, size_t alignment, wh_caller caller) {
   bool overflows = (count | size) >> 32 && size && count > SIZE_MAX / size;
   void *block = wh_safe_malloc_aligned(overflows ? SIZE_MAX : count * size, alignment, caller);
-  wh_set_bytes(block, 0, block ? count * size : 0);
+  if (block) wh_zero_bytes(block, count * size);
   restore_guards(block, count * size);
   return block;
 }
@@ -31,7 +31,7 @@ WH_FUNCTION void *wh_reallocate(void *block, size_t size, size_t alignment, wh_c
   uint64_t old_size = is_guarded ? wh_requested_size(block) : capacity;
   void *moved = is_guarded ? wh_watched_malloc(size, alignment, wh_footprint(old_size, 1), caller)
                            : wh_safe_malloc_aligned(size, alignment, caller);
-  wh_copy_bytes(moved, block, !moved ? 0 : size < old_size ? size : old_size);
+  if (moved && block) wh_copy_bytes(moved, block, size < old_size ? size : old_size);
   restore_guards(moved, size);
   if (moved) wh_free_at_(block, caller.label, caller.place);
   return moved;

@@ -55,10 +55,13 @@ WH_INLINE uint64_t block_around(uint64_t offset) {
     /* A span that another lane is freeing still has its pages. */
     if (offset % WH_PAGE == 0 && wh_load(&wh_page_at(page)->note) & WH_SPAN_START) return offset;
     WH_NO_UNROLL
-    while (!wh_span_bytes(wh_load(&wh_page_at(page)->note))) {
-      if (!page-- || !is_in_span(page)) return NO_BLOCK;
+    for (; !wh_span_bytes(wh_load(&wh_page_at(page)->note)); page--) {
+      if (!page || !is_in_span(page - 1)) return NO_BLOCK;
     }
-    return (uint64_t)page * WH_PAGE;
+    uint64_t start = (uint64_t)page * WH_PAGE;
+    return offset - start < (uint64_t)wh_pages_for(wh_span_bytes(wh_load(&wh_page_at(page)->note))) * WH_PAGE
+               ? start
+               : NO_BLOCK;
   }
   uint32_t granule = wh_granule_of(offset);
   uint32_t earlier = (2U << wh_index_in_word(granule)) - 1;
@@ -79,7 +82,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_record_bad_free(const void *block, wh_caller 
   uint64_t start = NO_BLOCK;
   if (offset < wh_the_heap.block_bytes) {
     start = block_around(offset);
-    if (start != NO_BLOCK && wh_the_heap.level == WH_FULL) start += wh_front_of(wh_load(wh_record_at(start)));
+    if (start != NO_BLOCK && wh_the_heap.level == WH_FULL) start += wh_front_from_start(wh_load(wh_record_at(start)));
     if (start == NO_BLOCK && offset % WH_GRANULE == 0) start = offset;
     kind = start == offset ? WH_FAULT_DOUBLE_FREE : WH_FAULT_INTERIOR_FREE;
   }

@@ -29,76 +29,69 @@ WH_INLINE bool charge(uint64_t bytes, uint64_t credit) {
 
 /* ---- Guards ---- */
 
-WH_INLINE wh_granule_data granule_of_bytes(uint32_t byte) {
-  wh_granule_data data = {wh_repeated(byte), wh_repeated(byte)};
-  return data;
-}
-
-/* The bits of a word at `at` that lie at or past `size`. */
-WH_INLINE uint64_t bits_past(uint64_t at, uint64_t size) {
-  return size <= at ? UINT64_MAX : size - at >= 8 ? 0 : UINT64_MAX << 8 * (uint32_t)(size - at);
-}
-
 WH_FUNCTION WH_OUT_OF_LINE void wh_guard_tail(void *block, uint64_t size) {
-  char *bytes = (char *)block;
   uint64_t last = wh_body_bytes(size) - WH_GRANULE;
-  if (size != last + WH_GRANULE) {
-    wh_granule_data data = wh_read_granule(bytes + last);
-    data.low ^= (data.low ^ wh_repeated(WH_GUARD_BYTE)) & bits_past(last, size);
-    data.high ^= (data.high ^ wh_repeated(WH_GUARD_BYTE)) & bits_past(last + 8, size);
-    wh_write_granule(bytes + last, data);
-  }
-  wh_write_granule(bytes + last + WH_GRANULE, granule_of_bytes(WH_GUARD_BYTE));
-  wh_fence(); /* whoever frees the block sees its guards, however it was handed the pointer */
+  char *at = (char *)block + last;
+  wh_write_granule(at, wh_guarded_from(wh_read_granule(at), size - last));
+  wh_write_granule(at + WH_GRANULE, wh_granule_of_bytes(WH_GUARD_BYTE));
+  wh_fence(); /* as in wh_guarded_take */
 }
 
 /* Tallies the first byte from `from` on that is not `byte`, if it is before `end`. */
-WH_PRIVATE WH_OUT_OF_LINE void find_damage(wh_kind kind, wh_who who, const char *block, const char *from, const char *end) {
+WH_PRIVATE WH_OUT_OF_LINE void find_damage(wh_kind kind, wh_who who, const char *block, const char *from,
+                                           const char *end) {
   uint32_t byte = kind == WH_USE_AFTER_FREE ? WH_POISON_BYTE : WH_GUARD_BYTE;
   WH_NO_UNROLL
   while (from < end && *(const volatile unsigned char *)from == byte) from++;
   if (from < end) wh_tally_block(kind, who, block, from);
 }
 
-WH_INLINE bool differs(wh_granule_data data, uint64_t at, uint64_t size) {
-  uint64_t guard = wh_repeated(WH_GUARD_BYTE);
-  return (((data.low ^ guard) & bits_past(at, size)) | ((data.high ^ guard) & bits_past(at + 8, size))) != 0;
+WH_INLINE bool is_damaged(wh_granule_data data, uint64_t guards_from) {
+  wh_granule_data whole = wh_guarded_from(data, guards_from);
+  return ((data.low ^ whole.low) | (data.high ^ whole.high)) != 0;
 }
 
 WH_INLINE void check_guards(const char *block, uint64_t size, wh_who who) {
-  uint64_t end = wh_body_bytes(size);
+  uint64_t last = wh_body_bytes(size) - WH_GRANULE;
   wh_granule_data before = wh_read_granule(block - WH_GRANULE);
-  wh_granule_data last = wh_read_granule(block + end - WH_GRANULE);
-  wh_granule_data after = wh_read_granule(block + end);
-  bool underflows = differs(before, 0, 0);
-  if (WH_RARELY(differs(last, end - WH_GRANULE, size) || differs(after, 0, 0)))
-    find_damage(WH_OVERFLOW, who, block, block + size, block + end + WH_GRANULE);
+  wh_granule_data after = wh_read_granule(block + last + WH_GRANULE);
+  bool overflows = size - last < WH_GRANULE && is_damaged(wh_read_granule(block + last), size - last);
+  bool underflows = is_damaged(before, 0);
+  if (WH_RARELY(overflows || is_damaged(after, 0)))
+    find_damage(WH_OVERFLOW, who, block, block + size, block + wh_body_bytes(size) + WH_GRANULE);
   if (WH_RARELY(underflows)) find_damage(WH_UNDERFLOW, who, block, block - WH_GRANULE, block);
 }
 
-/* ---- The quarantine. A ring holds the offsets that the program was given. ---- */
+/* ---- The quarantine. A ring's entry is the offset that the program was given, and above it the record's size. ---- */
 
 WH_INLINE uint64_t poisoned_bytes(uint64_t size) { return wh_body_bytes(size) + (uint64_t)2 * WH_GRANULE; }
 
-/* Lanes with an offset check that block's poison, and return it to the heap. */
-WH_PRIVATE WH_OUT_OF_LINE void evict_block(uint64_t offset) {
-  wh_fence(); /* acquires the poison, and the annex */
-  uint64_t annex = offset ? wh_load(wh_record_at(offset) + 1) : 0;
-  uint64_t bytes = offset ? poisoned_bytes(annex % ((uint64_t)1 << WH_FRONT_SHIFT)) : 0;
-  const char *block = wh_the_heap.blocks + offset;
-  if (WH_RARELY(!wh_has_only(block - WH_GRANULE, WH_POISON_BYTE, bytes)))
-    find_damage(WH_USE_AFTER_FREE, 0, block, block - WH_GRANULE, block - WH_GRANULE + bytes);
-  if (offset) wh_give(offset - wh_front_of(annex));
+WH_INLINE void give_back(uint64_t offset, uint64_t front) {
+  if (front > WH_GRANULE) wh_store(wh_record_at(offset - front), 0);
+  wh_give(offset - front);
 }
 
-WH_INLINE void quarantine(uint64_t offset, uint64_t size) {
+/* Lanes with an entry check that block's poison, and return it to the heap. */
+WH_PRIVATE WH_OUT_OF_LINE void evict_block(uint64_t entry) {
+  wh_fence(); /* acquires the poison, and the annex */
+  uint64_t offset = wh_who_in(entry);
+  uint64_t annex = wh_has_annex(entry) ? wh_load(wh_record_at(offset) + 1) : 0;
+  uint64_t bytes = entry ? poisoned_bytes(wh_size_of(entry, annex)) : 0;
+  char *block = wh_the_heap.blocks + offset;
+  if (WH_RARELY(!wh_is_poison(block - WH_GRANULE, bytes)))
+    find_damage(WH_USE_AFTER_FREE, 0, block, block - WH_GRANULE, block - WH_GRANULE + bytes);
+  if (entry) give_back(offset, wh_front_of(entry, annex));
+}
+
+WH_INLINE void quarantine(uint64_t offset, uint64_t record, uint64_t size) {
   uint32_t ring = (wh_highest_bit(((uint32_t)wh_body_bytes(size) - 1) | 32) + 2 - WH_FIRST_RING_SHIFT) / 2;
   uint32_t length = wh_ring_length(wh_the_heap.ring_bytes, ring);
-  wh_set_bytes(wh_the_heap.blocks + offset - WH_GRANULE, WH_POISON_BYTE, poisoned_bytes(size));
+  wh_poison_bytes(wh_the_heap.blocks + offset - WH_GRANULE, poisoned_bytes(size));
   wh_lanes lanes = wh_match(wh_active_lanes(), ring);
   uint64_t place = wh_take_number(lanes, &wh_the_heap.checks->ring_ends[ring].value);
   wh_fence(); /* releases the poison and the annex to the lane that evicts the block */
-  uint64_t oldest = wh_exchange(&wh_the_heap.rings[length + ((uint32_t)place & (length - 1))], offset);
+  uint64_t oldest =
+      wh_exchange(&wh_the_heap.rings[length + ((uint32_t)place & (length - 1))], record - wh_who_in(record) + offset);
   if (wh_any(lanes, oldest != 0)) evict_block(oldest);
 }
 
@@ -108,22 +101,19 @@ WH_PRIVATE WH_OUT_OF_LINE void empty_quarantine(void) {
   WH_NO_UNROLL
   for (uint32_t base = 0; base < slots; base += wh_count_lanes(lanes)) {
     uint64_t *slot = &wh_the_heap.rings[(base + wh_rank(lanes)) & (slots - 1)];
-    uint64_t offset = wh_load(slot) ? wh_exchange(slot, 0) : 0;
-    if (wh_any(lanes, offset != 0)) evict_block(offset);
+    uint64_t entry = wh_load(slot) ? wh_exchange(slot, 0) : 0;
+    if (wh_any(lanes, entry != 0)) evict_block(entry);
   }
 }
 
 /* ---- Blocks ---- */
 
-WH_INLINE uint32_t log2_of(uint64_t power) {
-  return wh_high_half(power) ? 32 + wh_highest_bit(wh_high_half(power)) : wh_highest_bit((uint32_t)power);
-}
-
 WH_FUNCTION WH_OUT_OF_LINE void *wh_guarded_take(uint64_t size, uint64_t alignment, uint64_t credit, wh_who who) {
   if (size > wh_the_heap.limit_bytes || !charge(wh_footprint(size, alignment), credit)) return NULL;
   uint64_t total = alignment + wh_body_bytes(size) + WH_GRANULE;
   /* Padding that cannot fit a page would send the request on a search. */
-  uint64_t outer = alignment > WH_GRANULE && alignment < WH_PAGE && total + alignment > WH_PAGE ? (uint64_t)WH_PAGE : alignment;
+  uint64_t outer =
+      alignment > WH_GRANULE && alignment < WH_PAGE && total + alignment > WH_PAGE ? (uint64_t)WH_PAGE : alignment;
   char *start = (char *)wh_take(total, outer);
   if (WH_RARELY(!start)) {
     empty_quarantine();
@@ -134,13 +124,11 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_guarded_take(uint64_t size, uint64_t alignme
     return NULL;
   }
   char *block = start + alignment;
-  uint64_t front = (uint64_t)log2_of(alignment) << WH_FRONT_SHIFT;
-  wh_store(wh_record_at(wh_offset_of(start)), front);
-  wh_store(wh_record_at(wh_offset_of(block)), wh_make_record(size, who));
-  wh_store(wh_record_at(wh_offset_of(block)) + 1, front | size);
-  wh_write_granule(block - WH_GRANULE, granule_of_bytes(WH_GUARD_BYTE));
-  wh_set_bytes(block, WH_FRESH_BYTE, size < wh_the_heap.ring_bytes ? size : wh_the_heap.ring_bytes);
-  wh_guard_tail(block, size);
+  if (alignment > WH_GRANULE) wh_store(wh_record_at(wh_offset_of(start)), WH_FRONT_MARK | alignment);
+  wh_write_record(block, size, alignment, who);
+  wh_lay_guarded(block, size < wh_the_heap.ring_bytes ? size : wh_the_heap.ring_bytes);
+  if (WH_RARELY(size > wh_the_heap.ring_bytes)) wh_guard_tail(block, size);
+  wh_fence(); /* whoever frees the block sees its guards, however it was handed the pointer */
   if (wh_the_heap.counting) wh_count_allocation(size, wh_needs_span(size, alignment));
   return block;
 }
@@ -153,18 +141,20 @@ WH_INLINE void take_off_books(uint64_t size, uint64_t alignment) {
 WH_FUNCTION WH_OUT_OF_LINE bool wh_guarded_give(void *block, wh_who who) {
   uint64_t offset = wh_offset_of(block);
   uint64_t *word = wh_record_at(offset);
+  /* Only a held record has this bit, so no other word is harmed. */
+  uint64_t record = wh_fetch_and(word, ~WH_HELD);
+  if (!wh_is_held(record)) return false;
   wh_fence(); /* acquires the guards */
-  uint64_t record = wh_load(word);
-  uint64_t annex = wh_load(word + 1);
-  if (!wh_is_held(record) || wh_compare_swap(word, record, wh_with_state(record, WH_FREED)) != record) return false;
+  if (WH_RARELY(wh_state_of(record) == WH_KEPT)) wh_store(word, wh_with_state(record, WH_FREED));
+  uint64_t annex = wh_has_annex(record) ? wh_load(word + 1) : 0;
   uint64_t size = wh_size_of(record, annex);
   check_guards((const char *)block, size, who);
   wh_store(word + 1, annex | (uint64_t)wh_site_of(who) << WH_FREE_SITE_SHIFT);
-  take_off_books(size, wh_front_of(annex));
+  take_off_books(size, wh_front_of(record, annex));
   if (size <= wh_the_heap.ring_bytes) {
-    quarantine(offset, size);
+    quarantine(offset, record, size);
   } else {
-    wh_give(offset - wh_front_of(annex));
+    give_back(offset, wh_front_of(record, annex));
   }
   return true;
 }
@@ -172,13 +162,14 @@ WH_FUNCTION WH_OUT_OF_LINE bool wh_guarded_give(void *block, wh_who who) {
 WH_FUNCTION WH_OUT_OF_LINE void wh_guarded_resize(void *block, uint64_t size, wh_who who) {
   uint64_t *word = wh_record_at(wh_offset_of(block));
   wh_fence(); /* acquires the guards */
+  uint64_t record = wh_load(word);
   uint64_t annex = wh_load(word + 1);
-  uint64_t old_size = wh_size_of(wh_load(word), annex);
-  check_guards((const char *)block, old_size, who);
-  add_to_charge(wh_footprint(size, wh_front_of(annex)));
-  if (wh_the_heap.counting) wh_count_allocation(size, wh_needs_span(size, wh_front_of(annex)));
-  take_off_books(old_size, wh_front_of(annex));
-  wh_store(word + 1, annex - old_size + size);
-  wh_write_granule((char *)block - WH_GRANULE, granule_of_bytes(WH_GUARD_BYTE));
+  uint64_t front = wh_front_of(record, annex);
+  check_guards((const char *)block, wh_size_of(record, annex), who);
+  add_to_charge(wh_footprint(size, front));
+  if (wh_the_heap.counting) wh_count_allocation(size, wh_needs_span(size, front));
+  take_off_books(wh_size_of(record, annex), front);
+  wh_write_record(block, size, front, who);
+  wh_write_granule((char *)block - WH_GRANULE, wh_granule_of_bytes(WH_GUARD_BYTE));
   wh_guard_tail(block, size);
 }

@@ -24,6 +24,12 @@ WH_INLINE wh_caller wh_called(const char *label, const char *place) {
 
 WH_INLINE bool wh_is_address(const char *place) { return ((uintptr_t)place & WH_ADDRESS_BIT) != 0; }
 
+WH_INLINE const char *wh_file_in(const char *place) {
+  WH_NO_UNROLL
+  while (*place != '@') place++;
+  return place + 1;
+}
+
 /* The text of a label, and the character that ends it. */
 WH_INLINE const char *wh_label_of(wh_caller caller) {
   return caller.label ? caller.label : caller.place && !wh_is_address(caller.place) ? caller.place : "";
@@ -46,6 +52,14 @@ WH_INLINE void wh_await_record(wh_lanes lanes, const uint64_t *word, uint64_t wr
 }
 
 WH_INLINE uint64_t *wh_record_at(uint64_t offset) { return &wh_the_heap.shadow[offset / WH_GRANULE]; }
+
+WH_INLINE void wh_write_record(const void *block, uint64_t size, uint64_t front, wh_who who) {
+  uint64_t *word = wh_record_at(wh_offset_of(block));
+  wh_store(word, wh_make_record(size, front, who));
+  if (!wh_needs_annex(size, front)) return;
+  uint64_t log2 = wh_high_half(front) ? 32 + wh_highest_bit(wh_high_half(front)) : wh_highest_bit((uint32_t)front);
+  wh_store(word + 1, log2 << WH_FRONT_SHIFT | size);
+}
 
 /* ---- Any lanes. ---- */
 

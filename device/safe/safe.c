@@ -21,10 +21,12 @@ WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_calle
     wh_record_fault(WH_FAULT_BAD_ALIGNMENT, alignment, caller);
     return NULL;
   }
-  return alignment <= WH_GRANULE ? wh_malloc_at_(size, caller.label, caller.place) : malloc_padded(size, alignment, caller);
+  return alignment <= WH_GRANULE ? wh_malloc_at_(size, caller.label, caller.place)
+                                 : malloc_padded(size, alignment, caller);
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, wh_caller caller) {
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size,
+                                                  wh_caller caller) {
   void *block = wh_small_resume(detour, request);
   if (!block) wh_record_refusal(size, caller);
   return block;
@@ -81,7 +83,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, wh_caller caller) {
   }
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller) {
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news,
+                                               wh_caller caller) {
   uint64_t bytes = finish_giving(lanes, wh_offset_of(block), granules, news);
   if (!bytes) {
     wh_record_bad_free(block, caller);

@@ -3,19 +3,18 @@
 
 enum { MOST_PROBES = 64, NEW_KEY = 1 << 16 };
 
-WH_INLINE uint64_t stir(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-  return hash ^ hash >> 29;
+/* Slot zero is not used. */
+WH_INLINE uint32_t home_slot(uint64_t key, uint32_t slots) {
+  return wh_greater(((uint32_t)key * 0x9e3779b1U + wh_high_half(key) * 0x85ebca77U) / (UINT32_MAX / slots + 1), 1);
 }
 
-WH_INLINE uint32_t home_slot(uint64_t key, uint32_t slots) { return wh_scatter((uint32_t)key, slots - 1) + 1; }
-
-/* One lane. The slot of a key, with NEW_KEY if this call put it there; or zero if there is no room. */
+/* One lane. The slot of a key, with NEW_KEY if this call put it there; or zero if there is no room. A whole kernel
+ * meets a new key at once, so a few warps go straight to the swap, and the rest then find it with a load. */
 WH_INLINE uint32_t intern(uint64_t *keys, uint32_t slots, uint64_t key) {
   uint32_t slot = home_slot(key, slots);
   WH_NO_UNROLL
   for (uint32_t probes = 0; probes < MOST_PROBES; probes++, slot = slot + 1 < slots ? slot + 1 : 1) {
-    uint64_t found = wh_load(&keys[slot]);
+    uint64_t found = wh_spread() % 16 ? wh_load(&keys[slot]) : 0;
     if (!found) found = wh_compare_swap(&keys[slot], 0, key);
     if (!found) return slot | NEW_KEY;
     if (found == key) return slot;
@@ -29,8 +28,8 @@ WH_INLINE void copy_place(volatile char *to, const char *place) {
     wh_describe_address((uintptr_t)place ^ WH_ADDRESS_BIT, to, WH_PLACE_BYTES);
     return;
   }
-  while (place && *place++ != '@') continue;
-  if (!place || *place == '!') return;
+  place = wh_file_in(place);
+  if (*place == '!') return;
   uint32_t length = 0;
   while (place[length]) length++;
   place += length - wh_lesser(length, WH_PLACE_BYTES - 1);
@@ -59,8 +58,8 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t add_site(uint64_t key, wh_caller caller) {
 
 WH_FUNCTION WH_OUT_OF_LINE wh_who wh_identify(wh_caller caller) {
   /* A label may be built at run time, so its text counts and not its address. */
-  uint64_t key = stir(caller.label ? wh_label_hash(caller.label, '\0') : 0, (uintptr_t)caller.place);
-  key = stir(key, wh_kernel_tag()) | (uint64_t)1 << 63;
+  uint64_t key = (uintptr_t)caller.place ^ (wh_kernel_tag() + 1) * 0x9e3779b97f4a7c15U;
+  if (caller.label) key += wh_label_hash(caller.label, '\0');
   uint32_t slot = home_slot(key, WH_SITES);
   if (WH_RARELY(wh_load_cached(&wh_the_heap.checks->site_keys[slot]) != key)) slot = add_site(key, caller);
   return wh_make_who(slot, wh_block_number(), wh_thread_number());
@@ -72,7 +71,10 @@ WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *bl
   uint64_t record = block ? wh_load(wh_record_at(wh_offset_of(block))) : 0;
   uint64_t annex = block ? wh_load(wh_record_at(wh_offset_of(block)) + 1) : 0;
   if (block) size = wh_size_of(record, annex);
-  uint32_t free_site = wh_the_heap.level == WH_FULL && wh_state_of(record) == WH_FREED ? wh_free_site_of(annex) : 0;
+  uint32_t free_site =
+      wh_the_heap.level == WH_FULL && kind != WH_OVERFLOW && kind != WH_UNDERFLOW && wh_state_of(record) == WH_FREED
+          ? wh_free_site_of(annex)
+          : 0;
   uint64_t key = wh_tally_key(kind, record, called ? called : free_site);
   wh_lanes lanes = wh_match(wh_active_lanes(), (uint32_t)key);
   bool alike = !wh_any(lanes, size != wh_from_leader64(lanes, size));
@@ -85,13 +87,15 @@ WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *bl
   if (!alike && !wh_leads(lanes)) wh_fetch_add(&sums->bytes, size);
   wh_sync(lanes);
   if (wh_leads(lanes) && !slot) {
-    *(volatile uint64_t *)&wh_the_heap.log->dropped[kind] = wh_fetch_add(&wh_the_heap.checks->dropped[kind], count) + count;
+    *(volatile uint64_t *)&wh_the_heap.log->dropped[kind] =
+        wh_fetch_add(&wh_the_heap.checks->dropped[kind], count) + count;
     note_change();
   } else if (wh_leads(lanes)) {
     /* These stores race, and matter only after a fault. Otherwise the host reads the sums themselves. */
     uint64_t bytes = alike ? size * count : size;
     logged->blocks = wh_fetch_add(&sums->blocks, count) + count;
     logged->bytes = wh_fetch_add(&sums->bytes, bytes) + bytes;
+    if (wh_the_heap.log_is_copied) note_change();
   }
   if (is_new) {
     logged->allocated = wh_who_in(record);

@@ -1,30 +1,21 @@
-/* SafeMalloc and SafeFree when the options ask for more than the heap: records, guards, a trace or injected failures. */
+/* SafeMalloc and SafeFree when the options ask for more than the heap: records, guards, a trace or injected failures.
+ */
 #include "safe/guards.h"
 #include "safe/safe.h"
 
-WH_INLINE bool is_librarys_own(const char *place) {
-  if (!place || wh_is_address(place)) return false;
-  while (*place++ != '@') continue;
-  return *place == '!';
-}
+WH_INLINE bool is_librarys_own(const char *place) { return !wh_is_address(place) && *wh_file_in(place) == '!'; }
 
 /* Calls are numbered in the order that they come, so a seed fixes which numbers fail. */
 WH_PRIVATE WH_OUT_OF_LINE bool is_made_to_fail(wh_caller caller) {
   const wh_injection plan = wh_the_heap.injection;
   if (plan.label_hash ? wh_label_hash(wh_label_of(caller), wh_label_end(caller)) != plan.label_hash
-                       : is_librarys_own(caller.place))
+                      : is_librarys_own(caller.place))
     return false;
   uint64_t number = wh_take_number(wh_active_lanes(), &wh_the_heap.checks->calls.value) + 1;
   uint64_t random = (number + plan.seed * 0xd1342543de82ef95U) * 0x9e3779b97f4a7c15U;
   random = (random ^ random >> 30) * 0xbf58476d1ce4e5b9U;
   random = (random ^ random >> 27) * 0x94d049bb133111ebU;
   return number == plan.nth || random >> 32 < plan.rate;
-}
-
-WH_INLINE void write_record(const void *block, uint64_t size, wh_who who) {
-  uint64_t *word = wh_record_at(wh_offset_of(block));
-  wh_store(word, wh_make_record(size, who));
-  if (size >= WH_SIZE_IN_ANNEX && wh_the_heap.level == WH_LEAKS) wh_store(word + 1, size);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_watched_malloc(size_t size, size_t alignment, uint64_t credit, wh_caller caller) {
@@ -36,7 +27,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_watched_malloc(size_t size, size_t alignment
   void *block = NULL;
   if (wh_the_heap.level != WH_FULL) {
     block = wh_take(size, alignment);
-    if (block && wh_the_heap.shadow) write_record(block, size, who);
+    if (block && wh_the_heap.shadow) wh_write_record(block, size, WH_GRANULE, who);
     if (block && wh_the_heap.counting) wh_count_allocation(size, wh_needs_span(size, alignment));
   } else if (alignment <= wh_the_heap.limit_bytes) {
     block = wh_guarded_take(size, alignment < WH_GRANULE ? (size_t)WH_GRANULE : alignment, credit, who);
@@ -82,7 +73,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_resize_in_place(void *block, size_t size, wh_
     wh_trace(WH_EVENT_MALLOC, who, block, size);
   }
   if (wh_the_heap.level == WH_FULL) wh_guarded_resize(block, size, who);
-  if (wh_the_heap.shadow) write_record(block, size, who);
+  if (wh_the_heap.level == WH_LEAKS) wh_write_record(block, size, WH_GRANULE, who);
 }
 
 WH_EXPORT void *wh_keep(void *p) {

@@ -65,7 +65,8 @@ bool wh_find_job(wh_job *job, long pid) {
     const char *folder = folders.gl_pathv[n];
     long command = strtol(folder + strlen(FOLDER_PREFIX), NULL, 10);
     struct stat facts;
-    if (lstat(folder, &facts) != 0 || facts.st_uid != geteuid() || command <= 0 || kill((pid_t)command, 0) != 0) continue;
+    if (lstat(folder, &facts) != 0 || facts.st_uid != geteuid() || command <= 0 || kill((pid_t)command, 0) != 0)
+      continue;
     if (pid && pid != command && !count_like(folder, signed_in)) continue;
     snprintf(job->folder, sizeof job->folder, "%s", folder);
     matches++;
@@ -110,7 +111,8 @@ static void await_snapshots(const wh_job *job) {
   unsigned waits = 0;
   for (size_t n = 0; n < job->count; n++) {
     const wh_journal *journal = job->journals[n];
-    while (__atomic_load_n(&journal->answers, __ATOMIC_ACQUIRE) != journal->requests && kill(journal->pid, 0) == 0 && waits++ < WAITS)
+    while (__atomic_load_n(&journal->answers, __ATOMIC_ACQUIRE) != journal->requests && kill(journal->pid, 0) == 0 &&
+           waits++ < WAITS)
       usleep(MICROSECONDS);
   }
 }
@@ -124,9 +126,11 @@ void wh_read_job(wh_job *job, bool refresh) {
   glob_t files = files_like(job->folder, "/*.journal");
   job->journals = calloc(files.gl_pathc + 1, sizeof(wh_journal *));
   job->reports = calloc(files.gl_pathc + 1, sizeof *job->reports);
-  for (size_t n = 0; job->journals && job->reports && n < files.gl_pathc; n++) {
-    job->journals[job->count] = map_journal(files.gl_pathv[n]);
-    job->count += job->journals[job->count] != NULL;
+  if (!job->journals || !job->reports) abort();
+  job->count = 0;
+  for (size_t n = 0; n < files.gl_pathc; n++) {
+    wh_journal *journal = map_journal(files.gl_pathv[n]);
+    if (journal) job->journals[job->count++] = journal;
   }
   job->unreadable = files.gl_pathc - job->count;
   globfree(&files);

@@ -17,20 +17,23 @@ static json_t *number_if(bool is_known, uint64_t value) {
 }
 
 static json_t *origin_json(const wh_origin *origin) {
-  return json_pack("{sosososososo}", "kernel", text_or_null(origin->kernel), "label", text_or_null(origin->label), "file",
-                   text_or_null(origin->file), "line", number_if(*origin->file, origin->line), "block",
-                   number_if(origin->has_thread, origin->block), "thread", number_if(origin->has_thread, origin->thread));
+  return json_pack("{sosososososo}", "kernel", text_or_null(origin->kernel), "label", text_or_null(origin->label),
+                   "file", text_or_null(origin->file), "line", number_if(*origin->file, origin->line), "block",
+                   number_if(origin->has_thread, origin->block), "thread",
+                   number_if(origin->has_thread, origin->thread));
 }
 
 static json_t *finding_json(json_t *object, const wh_report *report, const wh_finding *finding) {
-  json_object_update_new(object, json_pack("{sIsI}", "bytes", (json_int_t)finding->bytes, "blocks", (json_int_t)finding->blocks));
+  json_object_update_new(
+      object, json_pack("{sIsI}", "bytes", (json_int_t)finding->bytes, "blocks", (json_int_t)finding->blocks));
   json_object_update_new(object, origin_json(wh_main_origin(finding)));
   json_object_update_new(object, json_pack("{sisi}", "pid", report->journal->pid, "device", report->journal->device));
   return object;
 }
 
 static void append_sites(json_t *array, const wh_report *report, const wh_findings_list *sites) {
-  for (size_t n = 0; n < sites->count; n++) json_array_append_new(array, finding_json(json_object(), report, &sites->items[n]));
+  for (size_t n = 0; n < sites->count; n++)
+    json_array_append_new(array, finding_json(json_object(), report, &sites->items[n]));
 }
 
 static json_t *shortage_json(const wh_report *report, const wh_finding *finding) {
@@ -38,10 +41,10 @@ static json_t *shortage_json(const wh_report *report, const wh_finding *finding)
   bool known = report->shortage != NULL;
   json_t *holders = json_array();
   append_sites(holders, report, &report->holders);
-  return json_pack("{sososososososo}", "request", number_if(true, finding->size), "heap_bytes", number_if(true, use->heap_bytes),
-                   "live_bytes", number_if(known, use->live_bytes), "cached_bytes", number_if(known, use->cached_bytes),
-                   "fragmented_bytes", number_if(known, use->fragmented_bytes), "heap_size_to_try",
-                   number_if(report->size_to_try, report->size_to_try), "holders", holders);
+  return json_pack("{sososososososo}", "request", number_if(true, finding->size), "heap_bytes",
+                   number_if(true, use->heap_bytes), "live_bytes", number_if(known, use->live_bytes), "cached_bytes",
+                   number_if(known, use->cached_bytes), "fragmented_bytes", number_if(known, use->fragmented_bytes),
+                   "heap_size_to_try", number_if(report->size_to_try, report->size_to_try), "holders", holders);
 }
 
 static json_t *whole_finding_json(const wh_report *report, const wh_finding *finding) {
@@ -72,19 +75,21 @@ bool wh_write_json(FILE *stream, const wh_job *job, const int *status) {
     for (size_t n = 0; n < report->findings.count; n++)
       json_array_append_new(findings, whole_finding_json(report, &report->findings.items[n]));
     append_sites(live, report, &report->live);
-    json_array_append_new(heaps, json_pack("{sisosisssIsbso}", "pid", journal->pid, "program", text_or_null(journal->program), "device",
-                                           journal->device, "level", wh_level_names[journal->level], "heap_bytes",
-                                           (json_int_t)journal->heap_bytes, "complete", report->is_complete, "snapshot_at",
-                                           number_if(report->snapshot_at, (uint64_t)report->snapshot_at)));
+    json_array_append_new(
+        heaps, json_pack("{sisosisssIsbso}", "pid", journal->pid, "program", text_or_null(journal->program), "device",
+                         journal->device, "level", wh_level_names[journal->level], "heap_bytes",
+                         (json_int_t)journal->heap_bytes, "complete", report->is_complete, "snapshot_at",
+                         number_if(report->snapshot_at, (uint64_t)report->snapshot_at)));
     suppressed += report->suppressed;
     dropped += report->dropped;
     is_complete &= report->is_complete;
   }
   int ended = status ? *status : 0;
-  json_t *all = json_pack("{sosososIsIsbsbsoso}", "findings", findings, "live", live, "heaps", heaps, "suppressed",
-                          (json_int_t)suppressed, "dropped", (json_int_t)dropped, "linked", job->processes > 0, "complete",
-                          is_complete, "exit_status", number_if(status && WIFEXITED(ended), (uint64_t)WEXITSTATUS(ended)),
-                          "signal", number_if(WIFSIGNALED(ended), (uint64_t)WTERMSIG(ended)));
+  json_t *all =
+      json_pack("{sosososIsIsbsbsoso}", "findings", findings, "live", live, "heaps", heaps, "suppressed",
+                (json_int_t)suppressed, "dropped", (json_int_t)dropped, "linked", job->processes > 0, "complete",
+                is_complete, "exit_status", number_if(status && WIFEXITED(ended), (uint64_t)WEXITSTATUS(ended)),
+                "signal", number_if(WIFSIGNALED(ended), (uint64_t)WTERMSIG(ended)));
   bool written = json_dumpf(all, stream, JSON_INDENT(2)) == 0 && fputc('\n', stream) != EOF && fflush(stream) == 0;
   json_decref(all);
   return written;

@@ -76,7 +76,8 @@ static void open_output(output *out, const char *name) {
   struct stat facts;
   bool is_special = lstat(name, &facts) == 0 && !S_ISREG(facts.st_mode);
   const char *rank = NULL;
-  for (size_t n = 0; !rank && !is_special && n < sizeof rank_variables / sizeof *rank_variables; n++) rank = getenv(rank_variables[n]);
+  for (size_t n = 0; !rank && !is_special && n < sizeof rank_variables / sizeof *rank_variables; n++)
+    rank = getenv(rank_variables[n]);
   snprintf(out->path, sizeof out->path, rank ? "%s.%lu" : "%s", name, rank ? strtoul(rank, NULL, 10) : 0);
   if (!is_special) snprintf(out->temporary, sizeof out->temporary, "%s.%d.part", out->path, (int)getpid());
   out->stream = fopen(is_special ? name : out->temporary, is_special ? "ae" : "we");
@@ -157,7 +158,8 @@ static int peek(arguments given) {
   char *end = NULL;
   long pid = *given.rest ? strtol(*given.rest, &end, 10) : 0;
   if (given.level || given.suppressions) refuse("peek uses the level and the suppressions of the job", "");
-  if (end && (*end || pid <= 0 || given.rest[1])) refuse("peek needs one process id, not", given.rest[given.rest[1] != NULL]);
+  if (end && (*end || pid <= 0 || given.rest[1]))
+    refuse("peek needs one process id, not", given.rest[given.rest[1] != NULL]);
   wh_job job;
   output json = {0};
   if (!wh_find_job(&job, pid)) return STATUS_CANNOT_CHECK;

@@ -45,7 +45,8 @@ wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *),
   return wh_emu_launch_named(NULL, grid, block, kernel, argument);
 }
 
-wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument) {
+wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *),
+                                  void *argument) {
   const char *refusal = why_not(grid, block);
   if (refusal) {
     fprintf(stderr, "warpheap: emulator: %s\n", refusal);

@@ -134,7 +134,7 @@ static void start_block(wh_emu_block *block) {
                                    .grid_size = job->grid,
                                    .lane = n % job->lanes,
                                    .warp_size = job->lanes,
- .kernel = job->tag,
+                                   .kernel = job->tag,
                                    .warp = (unsigned)(number * block->warp_count + n / job->lanes)};
     if (!wh_fiber_prepare(&lane->fiber, run_thread)) {
       announce(WH_EMU_NO_MEMORY, "no memory for the threads' stacks");

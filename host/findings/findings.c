@@ -55,6 +55,7 @@ void wh_describe_site(const wh_journal *journal, const wh_log *log, wh_who who, 
   *origin = (wh_origin){.is_known = who != 0, .has_thread = who >= WH_SITES};
   origin->block = wh_block_of(who);
   origin->thread = wh_thread_of(who);
+  if (who && !wh_site_of(who)) strcpy(origin->label, "(sites beyond the table's room)");
   if (!wh_site_of(who)) return;
   const wh_site_text *site = &log->sites[wh_site_of(who)];
   name_kernel(journal, site->kernel, origin->kernel, sizeof origin->kernel);
@@ -108,7 +109,7 @@ void wh_group_findings(wh_findings_list *list) {
   size_t kept = 0;
   for (size_t n = 0; n < list->count;) {
     wh_finding sum = list->items[n];
-    while (++n < list->count && by_text(&sum, &list->items[n]) == 0) {
+    for (n++; n < list->count && by_text(&sum, &list->items[n]) == 0; n++) {
       sum.blocks += list->items[n].blocks;
       if (__builtin_add_overflow(sum.bytes, list->items[n].bytes, &sum.bytes)) sum.bytes = INT64_MAX;
     }
@@ -142,7 +143,8 @@ static uint32_t tallies_in(const wh_census *census) {
   return census->count < WH_SITES + WH_TALLIES ? census->count : WH_SITES + WH_TALLIES;
 }
 
-wh_findings_list wh_live_sites(const wh_journal *journal, const wh_census *census, const wh_suppressions *suppressions) {
+wh_findings_list wh_live_sites(const wh_journal *journal, const wh_census *census,
+                               const wh_suppressions *suppressions) {
   wh_findings_list list = {0};
   for (uint32_t n = 0; n < tallies_in(census); n++) {
     if (wh_kind_of(&census->tallies[n]) == WH_LEAK) add(&list, journal, &census->tallies[n], suppressions);
@@ -176,13 +178,21 @@ uint64_t wh_size_to_try(uint64_t heap_bytes, uint64_t refused_bytes) {
 static void explain_shortage(wh_report *report) {
   const wh_journal *journal = report->journal;
   uint64_t refused = 0;
+  uint64_t most = 0;
   for (size_t n = 0; n < report->findings.count; n++) {
     const wh_finding *finding = &report->findings.items[n];
     if (finding->kind != WH_OUT_OF_MEMORY || finding->size > WH_LARGEST_HEAP) continue;
-    refused += (uint64_t)finding->bytes < WH_LARGEST_HEAP ? (uint64_t)finding->bytes + (uint64_t)finding->blocks * WH_GRANULE : WH_LARGEST_HEAP;
+    if (most < finding->size) most = finding->size;
+    refused += (uint64_t)finding->bytes < WH_LARGEST_HEAP
+                   ? (uint64_t)finding->bytes + (uint64_t)finding->blocks * WH_GRANULE
+                   : WH_LARGEST_HEAP;
   }
   const wh_census *census = journal->shortage.taken_at ? &journal->shortage : wh_last_census(journal);
-  if (refused) report->size_to_try = wh_size_to_try(census->taken_at ? census->use.heap_bytes : journal->heap_bytes, refused);
+  uint64_t heap_bytes = census->taken_at ? census->use.heap_bytes : journal->heap_bytes;
+  /* A long run may have been refused the same memory again and again. */
+  if (most < 4 * heap_bytes) most = 4 * heap_bytes;
+  if (most < census->use.refused_bytes) most = census->use.refused_bytes;
+  if (refused) report->size_to_try = wh_size_to_try(heap_bytes, refused < most ? refused : most);
   if (!census->taken_at) return;
   report->shortage = &census->use;
   report->holders = wh_live_sites(journal, census, NULL);
@@ -194,7 +204,8 @@ void wh_read_report(wh_report *report, const wh_journal *journal, const wh_suppr
       .journal = journal, .is_complete = last->is_final && !journal->missed_an_end, .snapshot_at = last->taken_at};
   for (int n = 0; n < WH_TALLIES; n++) {
     const wh_tally *tally = &journal->log.tallies[n];
-    if (__atomic_load_n(&tally->key, __ATOMIC_ACQUIRE)) report->suppressed += add(&report->findings, journal, tally, suppressions);
+    if (__atomic_load_n(&tally->key, __ATOMIC_ACQUIRE))
+      report->suppressed += add(&report->findings, journal, tally, suppressions);
   }
   for (int kind = 0; kind < WH_KINDS; kind++) report->dropped += journal->log.dropped[kind];
   add_census(report, &journal->earlier, suppressions);

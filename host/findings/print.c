@@ -73,12 +73,14 @@ static void print_shortage(FILE *stream, const wh_report *report) {
             wh_bytes_text(use->heap_bytes).text, wh_bytes_text(use->live_bytes).text,
             wh_bytes_text(use->cached_bytes).text, wh_bytes_text(use->fragmented_bytes).text);
   } else {
-    fprintf(stream, "    The heap of %s could not be read any more.\n", wh_bytes_text(report->journal->heap_bytes).text);
+    fprintf(stream, "    The heap of %s could not be read any more.\n",
+            wh_bytes_text(report->journal->heap_bytes).text);
   }
   if (report->holders.count) fputs("    The sites that held most:\n", stream);
   wh_print_sites(stream, &report->holders, MOST_HOLDERS);
   if (report->size_to_try) {
-    fprintf(stream, "    If that is no leak, try WARPHEAP_OPTIONS=heap_size=%s.\n", wh_option_text(report->size_to_try).text);
+    fprintf(stream, "    If that is no leak, try WARPHEAP_OPTIONS=heap_size=%s.\n",
+            wh_option_text(report->size_to_try).text);
   } else {
     fputs("    No heap can be that large: check how the size was computed.\n", stream);
   }
@@ -92,8 +94,8 @@ static void print_detail(FILE *stream, const wh_finding *f) {
     fprintf(stream, "    %s%syte %" PRId64 " of the %" PRIu64 "-byte block at 0x%" PRIx64 " was written.\n", one,
             *one ? "b" : "B", f->offset, f->size, f->address);
   } else if (f->kind == WH_INVALID_FREE && f->allocated.is_known) {
-    fprintf(stream, "    The pointer was %" PRId64 " bytes into the %" PRIu64 "-byte block at 0x%" PRIx64 ".\n", f->offset,
-            f->size, f->address);
+    fprintf(stream, "    The pointer was %" PRId64 " bytes into the %" PRIu64 "-byte block at 0x%" PRIx64 ".\n",
+            f->offset, f->size, f->address);
   } else if (f->kind == WH_INVALID_FREE) {
     fprintf(stream, "    0x%" PRIx64 " is not the start of a block of this heap.\n", f->address);
   } else if (f->kind == WH_STACK_ORDER) {
@@ -116,18 +118,24 @@ void wh_print_findings(FILE *stream, const wh_findings_list *findings, const wh_
     fprintf(stream, "%s\n", paint(stream, PLAIN));
     print_call(stream, "allocated by", &f->allocated);
     if (f->kind == WH_DOUBLE_FREE || f->kind == WH_USE_AFTER_FREE) print_call(stream, "freed by", &f->earlier_free);
-    print_call(stream, f->kind == WH_DOUBLE_FREE ? "freed again by" : counts_calls ? "called by" : "found by", &f->called);
+    print_call(stream,
+               f->kind == WH_DOUBLE_FREE ? "freed again by"
+               : counts_calls            ? "called by"
+                                         : "found by",
+               &f->called);
     print_detail(stream, f);
     if (f->kind != WH_OUT_OF_MEMORY || !report) continue;
     print_shortage(stream, report);
     report = NULL;
   }
-  if (findings->count > MOST_FINDINGS) fprintf(stream, "\nAnd %zu smaller findings.\n", findings->count - MOST_FINDINGS);
+  if (findings->count > MOST_FINDINGS)
+    fprintf(stream, "\nAnd %zu smaller findings.\n", findings->count - MOST_FINDINGS);
 }
 
 static void print_snapshot(FILE *stream, const wh_report *report, bool is_running) {
   if (!is_running)
-    fputs("\nA heap could not be checked at its end: a kernel faulted, or the process did not exit normally.\n", stream);
+    fputs("\nA heap could not be checked at its end: a kernel faulted, or the process did not exit normally.\n",
+          stream);
   if (!report->snapshot_at || wh_last_census(report->journal)->is_final) return;
   const wh_use *use = &wh_last_census(report->journal)->use;
   fprintf(stream, "%sAt the last snapshot, %" PRId64 " s ago, %s of %s were live.\n", is_running ? "\n" : "",
@@ -145,7 +153,8 @@ void wh_print_report(FILE *stream, const wh_report *report, bool is_running) {
   fprintf(stream, ", device %" PRId32 ", level %s%s\n", journal->device, wh_level_names[journal->level],
           paint(stream, PLAIN));
   wh_print_findings(stream, &report->findings, report);
-  if (report->dropped) fprintf(stream, "\n%" PRIu64 " more were dropped, because the table of findings was full.\n", report->dropped);
+  if (report->dropped)
+    fprintf(stream, "\n%" PRIu64 " more were dropped, because the table of findings was full.\n", report->dropped);
   if (misses_leaks || is_running) print_snapshot(stream, report, is_running);
 }
 

@@ -41,7 +41,7 @@ Twin twin_of(StringRef name) {
 // The toolchain's headers define these inline over the heap's calls. Returns what the program called, or nothing.
 StringRef wrapped_call(const llvm::DISubprogram *function) {
   StringRef file = function ? function->getFilename() : "";
-  if (!file.contains("_wrappers/") && !file.contains("/hip/")) return "";
+  if (!file.contains("_wrapper") && !file.contains("/hip/")) return "";
   StringRef name = function->getName();
   return name.consume_front("operator ") || name == "malloc" || name == "free" ? name : "";
 }
@@ -85,12 +85,13 @@ void redirect(llvm::CallInst *call, Twin twin) {
   arguments.append({llvm::ConstantPointerNull::get(pointer), builder.CreateAddrSpaceCast(place, pointer)});
   llvm::SmallVector<llvm::Type *> types;
   for (const llvm::Value *argument : arguments) types.push_back(argument->getType());
-  llvm::CallInst *replacement =
-      builder.CreateCall(module.getOrInsertFunction(twin.name, llvm::FunctionType::get(pointer, types, false)), arguments);
+  llvm::CallInst *replacement = builder.CreateCall(
+      module.getOrInsertFunction(twin.name, llvm::FunctionType::get(pointer, types, false)), arguments);
   replacement->setConvergent();
   replacement->setDoesNotThrow();
   replacement->addFnAttr(llvm::Attribute::NoCallback);
-  if (!call->getType()->isVoidTy()) call->replaceAllUsesWith(builder.CreateBitOrPointerCast(replacement, call->getType()));
+  if (!call->getType()->isVoidTy())
+    call->replaceAllUsesWith(builder.CreateBitOrPointerCast(replacement, call->getType()));
   call->eraseFromParent();
 }
 
@@ -121,4 +122,6 @@ void add_passes(llvm::PassBuilder &builder) {
 
 }  // namespace
 
-extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() { return {LLVM_PLUGIN_API_VERSION, "warpheap", "1", add_passes}; }
+extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "warpheap", "1", add_passes};
+}

@@ -35,7 +35,8 @@ static void plan(wh_heap *heap, size_t size) {
 }
 
 /* Lays out a heap with room for `physical` bytes, and allocates it. */
-static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, const wh_settings *settings, uint32_t ring_bytes) {
+static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, const wh_settings *settings,
+                     uint32_t ring_bytes) {
   wh_heap *heap = &arena->heap;
   plan(heap, physical < WH_LARGEST_HEAP ? physical : WH_LARGEST_HEAP);
   size_t groups = round_up(sizeof(wh_control), LINE);

@@ -40,12 +40,13 @@ static void visit_block(walk *w, uint64_t offset, bool is_small) {
   uint64_t words[2];
   memcpy(words, look(&w->shadow, heap->shadow + offset / WH_GRANULE, sizeof words, is_small), sizeof words);
   if (heap->level == WH_FULL) {
-    offset += wh_front_of(words[0]);
+    offset += wh_front_from_start(words[0]);
     if (offset >= heap->block_bytes) return;
     memcpy(words, look(&w->shadow, heap->shadow + offset / WH_GRANULE, sizeof words, is_small), sizeof words);
   }
   wh_block block = {heap->blocks + offset, wh_size_of(words[0], words[1]), words[0], words[1]};
-  if (wh_state_of(block.record) != WH_NO_RECORD && block.size <= heap->block_bytes - offset) w->visit(w->context, &block);
+  if (wh_state_of(block.record) != WH_NO_RECORD && block.size <= heap->block_bytes - offset)
+    w->visit(w->context, &block);
 }
 
 static void visit_page(void *context, uint32_t number, const wh_page *page) {

@@ -1,8 +1,8 @@
 /* The heap checker: every count, note and index node against the bitmaps, with no kernel running. */
 #include <inttypes.h>
 
-#include "runtime/view.h"
 #include "runtime/text.h"
+#include "runtime/view.h"
 
 typedef struct checker {
   const wh_view *view;
@@ -44,8 +44,7 @@ static uint32_t check_small_blocks(checker *c, uint32_t number, const wh_page *p
   }
   bool owned = (page->state & WH_OWNED) != 0;
   expect(c, owned || !live, "small blocks lie in unowned page", number, live, 0);
-  if (owned)
-    expect_equal(c, "the group's word misses owned page", number, wh_view_has_tenant(c->view, number), 1);
+  if (owned) expect_equal(c, "the group's word misses owned page", number, wh_view_has_tenant(c->view, number), 1);
   return largest;
 }
 

@@ -54,14 +54,15 @@ typedef struct wh_driver {
    */
   void *(*map_host)(void **memory, size_t bytes);
   void (*unmap_host)(void *memory);     /* may be NULL */
-  bool (*outlive)(void); /* keeps memory that map_host replaced until the process ends. May be NULL */
+  bool (*outlive)(void);                /* keeps memory that map_host replaced until the process ends. May be NULL */
   bool (*publish)(const wh_heap *heap); /* to this module's device code */
 } wh_driver;
 
 /* Fills `bytes` of device memory with copies of the `done` bytes at its start, doubling what is already there. */
 static inline bool wh_repeat_within(const wh_driver *driver, void *memory, size_t done, size_t bytes) {
   for (; done < bytes; done *= 2) {
-    if (!driver->copy((char *)memory + done, memory, done < bytes - done ? done : bytes - done, WH_WITHIN_DEVICE)) return false;
+    if (!driver->copy((char *)memory + done, memory, done < bytes - done ? done : bytes - done, WH_WITHIN_DEVICE))
+      return false;
   }
   return true;
 }

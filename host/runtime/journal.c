@@ -37,14 +37,17 @@ static bool map_file(wh_watch *watch, const char *folder) {
   snprintf(path, sizeof path, "%s/%d-XXXXXX.journal", folder, (int)getpid());
   int file = mkostemps(path, sizeof ".journal" - 1, O_CLOEXEC);
   int error = file < 0 ? errno : posix_fallocate(file, 0, (off_t)bytes_of(watch));
-  if (!error && mmap(watch->journal, bytes_of(watch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) error = errno;
+  if (!error &&
+      mmap(watch->journal, bytes_of(watch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED)
+    error = errno;
   if (error) wh_say("cannot write %s: %s. This process reports by itself.", path, strerror(error));
   if (file >= 0) close(file);
   return !error;
 }
 
 static void *anonymous(void *address, size_t bytes) {
-  void *memory = mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
+  void *memory =
+      mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
   if (memory != MAP_FAILED) return memory;
   wh_say("the host has no memory for a journal: %s", strerror(errno));
   abort();
@@ -64,7 +67,9 @@ static void start(wh_watch *watch, int device) {
 void wh_open_journal(wh_watch *watch, int device, const wh_settings *settings) {
   const size_t alignment = _Alignof(wh_journal);
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  size_t bytes = settings->tracing ? sizeof(wh_log) : settings->checks ? offsetof(wh_log, trace) : offsetof(wh_log, dropped);
+  size_t bytes = settings->tracing  ? sizeof(wh_log)
+                 : settings->checks ? offsetof(wh_log, trace)
+                                    : offsetof(wh_log, dropped);
   watch->settings = *settings;
   watch->log_bytes = (bytes + page - 1) / page * page;
   char *memory = anonymous(NULL, sizeof(wh_journal) + alignment);

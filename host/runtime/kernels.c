@@ -44,7 +44,8 @@ static size_t choose_size(wh_journal *journal, const wh_driver *driver, const wh
   size_t own = launch->shared_bytes + counted_too;
   size_t tag = own;
   for (bool taken = true; tag % 4 == 0 || (find_tag(journal, tag, name, &taken) < 0 && taken);) tag++;
-  if ((!driver->may_pad || driver->may_pad(launch, tag - counted_too)) && add_tag(journal, tag, name)) return tag - counted_too;
+  if ((!driver->may_pad || driver->may_pad(launch, tag - counted_too)) && add_tag(journal, tag, name))
+    return tag - counted_too;
   if (own) add_tag(journal, own, name);
   return launch->shared_bytes;
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "findings/findings.h"
-#include "runtime/view.h"
 #include "runtime/text.h"
+#include "runtime/view.h"
 
 static void quote_label(const wh_fault *fault, char *quoted, size_t size) {
   char clean[WH_LABEL_BYTES];
@@ -43,7 +43,8 @@ static void report_refusal(const wh_arena *arena, int device, const wh_driver *d
   uint64_t size = wh_size_to_try(arena->size, use.refused_bytes > request ? use.refused_bytes : request);
   wh_say("out of memory on device %d: a request for %" PRIu64
          " bytes%s returned NULL. The heap's limit is %s.%s\n"
-         "  Raise it with WARPHEAP_OPTIONS=heap_size=%s%s%s. Later NULLs are not reported; `warpheap run` tells who holds the heap.",
+         "  Raise it with WARPHEAP_OPTIONS=heap_size=%s%s%s. Later NULLs are not reported; `warpheap run` tells who "
+         "holds the heap.",
          device, request, label, wh_bytes_text(arena->size).text, usage, wh_option_text(size).text,
          driver ? ", or with " : "", driver ? driver->limit_call : "");
 }
@@ -54,7 +55,8 @@ static void report_bad_free(const char *kind, int device, uint64_t pointer, cons
          device, pointer, label, cause, advice);
 }
 
-void wh_report_faults(wh_arena *arena, const wh_log *log, int device, const wh_driver *driver, bool may_copy, bool has_reader) {
+void wh_report_faults(wh_arena *arena, const wh_log *log, int device, const wh_driver *driver, bool may_copy,
+                      bool has_reader) {
   for (int kind = 0; kind < WH_FAULT_KINDS; kind++) {
     const wh_fault *fault = &log->first[kind];
     if (arena->reported[kind] || !__atomic_load_n(&fault->recorded, __ATOMIC_ACQUIRE)) continue;

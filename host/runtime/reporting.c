@@ -64,7 +64,8 @@ static void look_for_the_last_time(const wh_call *call) {
     wh_tell(call, usable && !moves);
     return;
   }
-  bool is_idle = (!driver->still_holds || driver->still_holds(arena->memory, call->device->watch.log)) && driver->synchronize();
+  bool is_idle =
+      (!driver->still_holds || driver->still_holds(arena->memory, call->device->watch.log)) && driver->synchronize();
   wh_tell(call, is_idle);
   if (is_idle) wh_census_of(call, WH_AT_EXIT);
   if (moves) driver->use_device(current);
@@ -93,7 +94,8 @@ static void answer_request(const wh_call *call) {
   uint32_t requests = __atomic_load_n(&journal->requests, __ATOMIC_RELAXED);
   if (call->device->watch.log != &journal->log) wh_pull_log(&call->device->watch);
   if (requests == journal->answers) return;
-  if (call->driver && call->device->arena.memory && call->driver->use_device(call->number)) wh_census_of(call, WH_MEANWHILE);
+  if (call->driver && call->device->arena.memory && call->driver->use_device(call->number))
+    wh_census_of(call, WH_MEANWHILE);
   __atomic_store_n(&journal->answers, requests, __ATOMIC_RELEASE);
 }
 
@@ -136,7 +138,8 @@ void wh_runtime_report(wh_module *module) {
   lock();
   wh_tell(&call, true);
   /* For a report after a crash. */
-  if (watch->is_file && watch->is_stale && !is_exiting && call.device->arena.heap.shadow && getpid() == owner && wh_census_is_affordable(watch))
+  if (watch->is_file && watch->is_stale && !is_exiting && call.device->arena.heap.shadow && getpid() == owner &&
+      wh_census_is_affordable(watch))
     wh_census_of(&call, WH_MEANWHILE);
   unlock();
 }

@@ -40,9 +40,12 @@ static void read_options(void) {
 
 static wh_settings chosen_settings(void) {
   const wh_options *o = &wh_the_options;
-  wh_settings settings = {.level = o->check.given ? (wh_level)o->check.value : sites_wanted ? WH_LEAKS : WH_BASIC,
-                          .tracing = o->trace.value != 0,
-                          .injection = {.nth = o->fail_nth.value, .rate = o->fail_rate.value, .seed = o->fail_seed.value}};
+  wh_settings settings = {
+      .level = o->check.given ? (wh_level)o->check.value
+               : sites_wanted ? WH_LEAKS
+                              : WH_BASIC,
+      .tracing = o->trace.value != 0,
+      .injection = {.nth = o->fail_nth.value, .rate = o->fail_rate.value, .seed = o->fail_seed.value}};
   if (o->fail_label.given) {
     char label[WH_LABEL_BYTES];
     snprintf(label, sizeof label, "%.*s", (int)o->fail_label.value, o->fail_label.text);
@@ -77,9 +80,10 @@ static bool enter(wh_call *c, wh_module *module) {
   wh_arena *arena = &c->device->arena;
   wh_watch *watch = &c->device->watch;
   if (arena->memory && c->driver->still_holds && !c->driver->still_holds(arena->memory, watch->log)) {
-    if (watch->log == &watch->journal->log) wh_tell(c, false);
+    bool is_ours = watch->log == &watch->journal->log;
+    if (is_ours) wh_tell(c, false);
     wh_lose_heap(c->device);
-    wh_unmap_log(watch, NULL);
+    if (!is_ours || !c->driver->still_holds(watch->log, watch->log)) wh_unmap_log(watch, NULL);
     c->device->limit.given = false;
   }
   if (arena->heap.checks && watch->journal->pid != getpid() && c->driver->begin()) {
@@ -125,7 +129,8 @@ static void explain_no_memory(const wh_call *c, size_t size) {
     snprintf(reason, sizeof reason, "it has %s free", wh_bytes_text(available).text);
   }
   wh_say("device %d cannot give a heap of %s%s%s: %s.", c->number, wh_bytes_text(size).text,
-         wh_the_options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "", c->device->watch.settings.level == WH_BASIC ? "" : ", and over half as much again for checking it", reason);
+         wh_the_options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "",
+         c->device->watch.settings.level == WH_BASIC ? "" : ", and over half as much again for checking it", reason);
   if (wh_the_options.heap_size.given) stop();
 }
 

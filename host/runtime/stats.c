@@ -48,11 +48,17 @@ static void add_page(void *context, uint32_t number, const wh_page *page) {
   }
 }
 
-/* At `full` the bitmaps count guards and the quarantine too. This is what the block would be without them. */
+/* At `full` the bitmaps count guards and the quarantine too. This is what the block would be without them; one in
+ * quarantine counts as cached. */
 static void add_guarded_block(void *context, const wh_block *block) {
   wh_stats *stats = context;
-  if (!wh_is_held(block->record)) return;
-  if (wh_needs_span(block->size, wh_front_of(block->annex))) {
+  uint64_t front = wh_front_of(block->record, block->annex);
+  if (!wh_is_held(block->record)) {
+    (wh_needs_span(block->size, front) ? &stats->large : &stats->small)->cached_bytes +=
+        wh_footprint(block->size, front);
+    return;
+  }
+  if (wh_needs_span(block->size, front)) {
     add_large_block(stats, block->size ? block->size : 1);
     return;
   }
@@ -90,6 +96,12 @@ static void add_usage(wh_usage *sum, const wh_usage *part) {
   sum->frees += part->frees;
 }
 
+/* The quarantine lies on top of the user's limit. */
+static void fit_cached(wh_usage *usage, uint64_t *room) {
+  if (usage->cached_bytes > *room) usage->cached_bytes = *room;
+  *room -= usage->cached_bytes;
+}
+
 static void finish_usage(wh_usage *usage, const wh_books *books) {
   usage->mapped_bytes = usage->committed_bytes + usage->fragmented_bytes + usage->cached_bytes;
   usage->allocations += books->allocations.value;
@@ -100,15 +112,20 @@ static void finish_usage(wh_usage *usage, const wh_books *books) {
 bool wh_view_stats(const wh_view *view, wh_stats *stats) {
   const wh_heap *heap = &view->arena->heap;
   const wh_books *books = view->control->books;
-  *stats = (wh_stats){
-      .heap_bytes = view->arena->size, .capacity_bytes = heap->limit_bytes, .counted = heap->counting != 0};
-  bool walked = heap->level == WH_FULL ? wh_walk_blocks(view, add_guarded_block, stats)
-                                       : wh_view_walk(view, false, add_page, stats) && add_cached_spans(view, &stats->large);
+  *stats =
+      (wh_stats){.heap_bytes = view->arena->size, .capacity_bytes = heap->limit_bytes, .counted = heap->counting != 0};
+  bool walked = heap->level == WH_FULL
+                    ? wh_walk_blocks(view, add_guarded_block, stats)
+                    : wh_view_walk(view, false, add_page, stats) && add_cached_spans(view, &stats->large);
   if (!walked) return false;
   for (int n = 0; n < WH_SIZE_CLASSES; n++) {
     finish_usage(&stats->classes[n], &books[n]);
     add_usage(&stats->small, &stats->classes[n]);
   }
+  uint64_t held = stats->small.committed_bytes + stats->large.committed_bytes + stats->large.fragmented_bytes;
+  uint64_t room = held < heap->limit_bytes ? heap->limit_bytes - held : 0;
+  fit_cached(&stats->small, &room);
+  fit_cached(&stats->large, &room);
   finish_usage(&stats->small, &books[WH_BOOKS_SMALL]);
   finish_usage(&stats->large, &books[WH_BOOKS_LARGE]);
   add_usage(&stats->total, &stats->small);

@@ -56,7 +56,9 @@ void wh_clean_text(char *clean, size_t size, const char *text, bool printable_on
   if (unicode) freelocale(unicode);
 }
 
-const char *wh_after_byte_order_mark(const char *text) { return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text; }
+const char *wh_after_byte_order_mark(const char *text) {
+  return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
 
 char *wh_read_small_file(const char *path, size_t *length) {
   FILE *file = fopen(path, "rbe");

@@ -50,7 +50,8 @@ bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *
     if (tally->key) checks->sums[n] = (wh_sums){.blocks = tally->blocks, .bytes = tally->bytes, .logged = 1};
   }
   size_t kept = offsetof(wh_checks, calls);
-  bool copied = driver->copy((char *)arena->heap.checks + kept, (char *)checks + kept, sizeof *checks - kept, WH_TO_DEVICE);
+  bool copied =
+      driver->copy((char *)arena->heap.checks + kept, (char *)checks + kept, sizeof *checks - kept, WH_TO_DEVICE);
   free(checks);
   return copied;
 }
@@ -122,13 +123,14 @@ static bool read_sums(wh_watch *watch, const wh_arena *arena, const wh_driver *d
 static void retire(wh_journal *journal, wh_census *census, bool keeps_leaks) {
   journal->earlier.dropped += census->dropped;
   for (uint32_t n = 0; n < census->count; n++) {
-    if (keeps_leaks || wh_kind_of(&census->tallies[n]) != WH_LEAK) wh_add_to_census(&journal->earlier, &census->tallies[n]);
+    if (keeps_leaks || wh_kind_of(&census->tallies[n]) != WH_LEAK)
+      wh_add_to_census(&journal->earlier, &census->tallies[n]);
   }
   memset(census, 0, offsetof(wh_census, tallies));
 }
 
 bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *driver, wh_occasion occasion) {
-  if (!arena->heap.checks) return true;
+  if (!arena->heap.checks || !watch->log) return true;
   int64_t start = now();
   wh_journal *journal = watch->journal;
   wh_census *census = &journal->censuses[!journal->current];

@@ -44,8 +44,10 @@ void wh_emu_launch_body_(const char *name, dim3 grid, dim3 block, Body body) {
 }
 
 /* The arguments are evaluated once, and each thread gets its own copy. */
-#define WH_LAUNCH(kernel, grid, block, ...) \
-  [&](auto... wh_arguments_) { wh_emu_launch_body_(#kernel, grid, block, [&] { kernel(wh_arguments_...); }); }(__VA_ARGS__)
+#define WH_LAUNCH(kernel, grid, block, ...)                                       \
+  [&](auto... wh_arguments_) {                                                    \
+    wh_emu_launch_body_(#kernel, grid, block, [&] { kernel(wh_arguments_...); }); \
+  }(__VA_ARGS__)
 #else
 typedef wh_dim3 dim3;
 
@@ -57,7 +59,7 @@ static inline wh_dim3 wh_emu_line_(unsigned length) { return (wh_dim3){length, 1
 #define WH_EMU_DIM3_(size) _Generic((size), wh_dim3: wh_emu_shape_, default: wh_emu_line_)(size)
 
 /* The arguments may take up to 256 bytes. */
-#define WH_LAUNCH(kernel, grid, block, ...)                                               \
+#define WH_LAUNCH(kernel, grid, block, ...)                                                        \
   ((__typeof__(1 ? (kernel) : 0))wh_emu_launcher(#kernel, WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), \
                                                  (wh_emu_function *)(kernel)))(__VA_ARGS__)
 #endif

@@ -35,7 +35,8 @@ void wh_emu_set_seed(uint64_t seed);
 wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument);
 
 /* The same, with the name that findings give the kernel. The text must stay as it is. */
-wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument);
+wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *),
+                                  void *argument);
 
 /* For WH_LAUNCH in C: returns a function that, called with the kernel's own type and arguments, launches it. */
 typedef void wh_emu_function(void);
@@ -49,7 +50,7 @@ wh_emu_status wh_emu_last_error(void);
 typedef struct wh_emu_thread {
   wh_dim3 thread_index, block_index, block_size, grid_size;
   unsigned lane, warp_size;
-  unsigned warp; /* counted through the whole grid */
+  unsigned warp;   /* counted through the whole grid */
   unsigned kernel; /* tells kernels apart while the heap is checked */
 } wh_emu_thread;
 

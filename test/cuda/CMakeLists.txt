@@ -32,6 +32,8 @@ endif()
 
 foreach(scenario IN LISTS scenarios)
   add_test(NAME cuda.counted.${scenario} COMMAND ${run} $<TARGET_FILE:cuda_scenarios> ${scenario})
+  add_test(NAME cuda.full.${scenario} COMMAND ${run} $<TARGET_FILE:cuda_scenarios> ${scenario})
+  wh_expect_clean_at_full(cuda.full.${scenario})
   foreach(seed RANGE 1 ${WARPHEAP_TEST_SEEDS})
     # A few multiprocessors show other races than many.
     math(EXPR multiprocessors "4 + ${seed} % 2 * 128")

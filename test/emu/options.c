@@ -33,6 +33,19 @@ static void sizes_are_read_as_people_type_them(void **state) {
   }
 }
 
+static void text_may_be_quoted(void **state) {
+  (void)state;
+  wh_options options;
+  char problem[256] = "";
+  assert_true(wh_parse_options("Check = FULL:fail_label=\"a: b\",fail_rate=25% suppressions=x", &options, problem,
+                               sizeof problem));
+  assert_int_equal(options.check.value, 2);
+  assert_int_equal(options.fail_label.value, 4);
+  assert_memory_equal(options.fail_label.text, "a: b", 4);
+  assert_int_equal(options.fail_rate.value, 1 << 30);
+  assert_int_equal(options.suppressions.value, 1);
+}
+
 static void a_mistake_is_named(void **state) {
   (void)state;
   static const char *const cases[][2] = {
@@ -45,6 +58,10 @@ static void a_mistake_is_named(void **state) {
       {"heap_size=99999999999999999999999", "not '99999999999999999999999'"},
       {"heap_size=99999999999T", "not '99999999999T'"},
       {"heap_size=1,5G", "unknown option '5G'"},
+      {"check=all", "check needs basic, leaks or full, not 'all'"},
+      {"fail_nth=0", "not '0'"},
+      {"fail_rate=101%", "not '101%'"},
+      {"fail_label='open", "fail_label needs a label"},
       {"count=2", "count needs 0 or 1, not '2'"},
   };
   for (size_t n = 0; n < sizeof cases / sizeof *cases; n++) {
@@ -57,6 +74,6 @@ static void a_mistake_is_named(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_are_read_as_people_type_them),
-                                     cmocka_unit_test(a_mistake_is_named)};
+                                     cmocka_unit_test(text_may_be_quoted), cmocka_unit_test(a_mistake_is_named)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,3 +22,8 @@ if(launcher AND TARGET warpheap_openmp_places AND sm_90 IN_LIST WH_OPENMP_ARCHIT
       --cuda-path=${WH_OPENMP_CUDA} -Wno-unknown-cuda-version -gline-tables-only)
   endforeach()
 endif()
+
+if(TARGET leaky)
+  add_test(NAME findings.example COMMAND warpheap_command run -- $<TARGET_FILE:leaky>)
+  set_tests_properties(findings.example PROPERTIES PASS_REGULAR_EXPRESSION "Out of memory.*Leak:[^\n]*\n[^\n]*leaky.c:8 in smooth")
+endif()

@@ -17,12 +17,12 @@ enum { BLOCK_THREADS = 64 };
 #include <warpheap/warpheap.h>
 #define DEVICE
 #define PRAGMA(text) _Pragma(#text)
-#define KERNEL(name)                                                                                              \
-  static void name##_body(arguments a, unsigned i);                                                               \
-  static void name(arguments a) {                                                                                 \
+#define KERNEL(name)                                                                                                                                        \
+  static void name##_body(arguments a, unsigned i);                                                                                                         \
+  static void name(arguments a) {                                                                                                                           \
     PRAGMA(omp target teams distribute parallel for firstprivate(a) thread_limit(BLOCK_THREADS) num_teams((a.threads + BLOCK_THREADS - 1) / BLOCK_THREADS)) \
-    for (unsigned i = 0; i < a.threads; i++) name##_body(a, i);                                                   \
-  }                                                                                                               \
+    for (unsigned i = 0; i < a.threads; i++) name##_body(a, i);                                                                                             \
+  }                                                                                                                                                         \
   static void name##_body(__attribute__((unused)) arguments a, __attribute__((unused)) unsigned i)
 #define RUN(name, a) name(a)
 #else

@@ -88,7 +88,8 @@ static void slow_leak(arguments a) {
   for (int launch = 0; launch < 100; launch++) RUN(take, a);
   if (wh_snapshot_take(&after) != WH_OK || wh_snapshot_diff(before, after, &growth) != WH_OK) abort();
   const wh_site *site = growth->sites;
-  printf("%zu %lld %lld %s %u ", growth->site_count, (long long)site->blocks, (long long)site->bytes, site->label, site->line);
+  printf("%zu %lld %lld %s %u ", growth->site_count, (long long)site->blocks, (long long)site->bytes, site->label,
+         site->line);
   printf("%d\n", wh_check_leaks(before) == WH_ERROR_LEAK);
   wh_snapshot_free(before);
   wh_snapshot_free(after);
@@ -99,10 +100,10 @@ static void slow_leak(arguments a) {
 static void take_step(const char *step, arguments a) {
   size_t length = strcspn(step, "=");
   a.offset = step[length] ? strtol(step + length + 1, NULL, 10) : 0;
-#define STEP(name, action)                                              \
+#define STEP(name, action)                                               \
   if (length == sizeof #name - 1 && strncmp(step, #name, length) == 0) { \
-    action;                                                             \
-    return;                                                             \
+    action;                                                              \
+    return;                                                              \
   }
 #define LAUNCH(name) STEP(name, RUN(name, a))
   /* clang-format off */
@@ -126,8 +127,8 @@ static void take_step(const char *step, arguments a) {
 #ifdef SNAPSHOTS
   STEP(slow_leak, slow_leak(a))
 #endif
-  /* clang-format on */
-  abort();
+      /* clang-format on */
+      abort();
 }
 
 int main(int argc, char **argv) {

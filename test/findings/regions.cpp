@@ -22,7 +22,7 @@ int main(int argc, char **argv) {
 #pragma omp target  // line: region
   {
     cache.values = new int[25];
-    if (leaks) lost[0] = new double[3];                          // line: new
+    if (leaks) lost[0] = new double[3];                        // line: new
     if (leaks) lost[1] = omp_alloc(7, omp_default_mem_alloc);  // line: omp_alloc
   }
   return sum ? EXIT_SUCCESS : EXIT_FAILURE;

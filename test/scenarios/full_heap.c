@@ -45,7 +45,8 @@ SCENARIO(a_full_heap_refuses_all_and_serves_again_after_a_free) {
   enum { COUNT = 100000 };
   use_heap_of(2 * MIB);
   void **blocks = SHARED(void *, COUNT);
-  size_t fitting = stats_now().capacity_bytes / PAGE * (PAGE / 1056);
+  size_t fitting =
+      has_option("full") ? stats_now().capacity_bytes / 1056 : stats_now().capacity_bytes / PAGE * (PAGE / 1056);
   EXPECT_EQ(allocate_all(blocks, 1052, COUNT), COUNT - fitting);
   unsigned holder = 0;
   while (!blocks[holder]) holder++;

@@ -1,7 +1,7 @@
 /* Random calls from random lanes in heaps so small that pages keep changing hands, against a shadow map. */
 #include "scenario.h"
 
-enum { THREADS = 384, SLOTS = 4, STEPS = 10, SHADOW_GRANULES = 1 << 19 };
+enum { THREADS = 384, SLOTS = 4, STEPS = 10, SHADOW_GRANULES = (32 << 20) / 16 };
 
 typedef struct slot {
   void *block;

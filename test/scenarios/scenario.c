@@ -75,6 +75,11 @@ void expect_mentions(const char *file, int line, const char *text, const char *p
   expect_between(file, line, part, found, times, times);
 }
 
+bool has_option(const char *text) {
+  const char *options = getenv("WARPHEAP_OPTIONS");
+  return options && strstr(options, text);
+}
+
 void use_heap_of(size_t bytes) {
   EXPECT_EQ(wh_heap_reset(), WH_OK);
   EXPECT_EQ(wh_heap_set_size(bytes + 1), WH_OK); /* a new heap, whose faults are reported afresh */
@@ -94,6 +99,7 @@ void run_scenario(void (*scenario)(void), uint32_t seed) {
   EXPECT_EQ(launch_error(), 0);
   EXPECT_EQ(wh_heap_check(), WH_OK);
   EXPECT_MENTIONS(take_messages(), "warpheap", 0);
+  EXPECT_EQ(wh_heap_reset(), WH_OK); /* what is left is no leak */
   stop_capturing();
   while (shared_count) put_back(shared[--shared_count]);
 }

@@ -34,6 +34,9 @@ void expect_between(const char *file, int line, const char *what, uint64_t value
 /* For the figures that only a counting heap has. The tests run both ways, since counting leaves the fast paths. */
 #define EXPECT_COUNTED(stats, field, expected) ((stats).counted ? EXPECT_EQ((stats).field, expected) : (void)0)
 
+/* Whether WARPHEAP_OPTIONS has this text. At `check=full` the limit holds for footprints, and pages do not show. */
+bool has_option(const char *text);
+
 /* Takes what warpheap has printed since the last call. A scenario that leaves any untaken fails. */
 const char *take_messages(void);
 void expect_mentions(const char *file, int line, const char *text, const char *part, unsigned times);

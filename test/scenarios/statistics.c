@@ -11,7 +11,7 @@ SCENARIO(small_blocks_are_counted_by_class) {
   allocate_all(medium, 200, 50);
   free_every(tiny, 100, 4);
   wh_stats stats = stats_now();
-  EXPECT_EQ(stats.counted, !getenv("WARPHEAP_OPTIONS"));
+  EXPECT_EQ(stats.counted, !has_option("count=0"));
   EXPECT_COUNTED(stats, classes[0].allocations, 100);
   EXPECT_COUNTED(stats, classes[0].frees, 25);
   EXPECT_EQ(stats.classes[0].live_blocks, 75);
@@ -19,7 +19,7 @@ SCENARIO(small_blocks_are_counted_by_class) {
   EXPECT_COUNTED(stats, classes[0].peak_bytes, 100 * 16);
   EXPECT_EQ(stats.classes[4].committed_bytes, 50 * 208);
   EXPECT_COUNTED(stats, total.peak_bytes, 100 * 16 + 50 * 208);
-  EXPECT_EQ((stats.classes[0].mapped_bytes + stats.classes[4].mapped_bytes) % PAGE, 0);
+  if (!has_option("full")) EXPECT_EQ((stats.classes[0].mapped_bytes + stats.classes[4].mapped_bytes) % PAGE, 0);
   expect_parts_add_up(&stats.total);
 
   free_every(tiny, 100, 1);
@@ -57,7 +57,7 @@ SCENARIO(a_span_adds_and_takes_off_its_own_slack) {
   wh_stats stats = stats_now();
   EXPECT_EQ(stats.large.fragmented_bytes, kept);
   EXPECT_COUNTED(stats, large.peak_bytes, 20001 + 7 * PAGE - 5);
-  EXPECT_BETWEEN(stats.large.cached_bytes, 6 * PAGE, 2 * MIB);
+  EXPECT_BETWEEN(stats.large.cached_bytes, 6 * PAGE, has_option("full") ? 16 * MIB : 2 * MIB);
 }
 
 SCENARIO(metadata_takes_under_2_percent) {

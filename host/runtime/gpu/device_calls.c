@@ -1,8 +1,6 @@
 /* The program's calls that size the heap or end its life. */
 #include "runtime/gpu/vendor.h"
 
-#pragma GCC visibility push(default)
-
 gpu_error GPU_REAL(DeviceReset)(void);
 gpu_error GPU_WRAP(DeviceReset)(void);
 gpu_error GPU_WRAP(DeviceReset)(void) {

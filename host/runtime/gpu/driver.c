@@ -61,9 +61,13 @@ static bool may_pad(const wh_launch *launch, size_t shared_bytes) {
   struct GPU(FuncAttributes) attributes;
   int before = 0;
   int after = 0;
-  return ok(GPU(FuncGetAttributes)(&attributes, launch->kernel)) && shared_bytes <= (size_t)attributes.maxDynamicSharedSizeBytes &&
-         ok(GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&before, launch->kernel, (int)launch->threads, launch->shared_bytes)) &&
-         ok(GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&after, launch->kernel, (int)launch->threads, shared_bytes)) && before == after;
+  return ok(GPU(FuncGetAttributes)(&attributes, launch->kernel)) &&
+         shared_bytes <= (size_t)attributes.maxDynamicSharedSizeBytes &&
+         ok(GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&before, launch->kernel, (int)launch->threads,
+                                                           launch->shared_bytes)) &&
+         ok(GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&after, launch->kernel, (int)launch->threads,
+                                                           shared_bytes)) &&
+         before == after;
 }
 
 /* In relaxed mode, allocating does not invalidate a capture that is under way. */

@@ -26,11 +26,10 @@ typedef GPU(Error_t) gpu_error;
 typedef GPU(Stream_t) gpu_stream;
 
 /* The linker sends the program's calls of `name` to __wrap_name, and ours of __real_name to the vendor.
- * cmake/wrapped.cmake finds the names to wrap by these macros. The linker also renames the references of shared
- * libraries, and refuses to match those with a hidden symbol. */
+ * cmake/wrapped.cmake finds the names to wrap by these macros. */
 #define WH_DECLARE_WRAPPED(name, parameters) \
   gpu_error __real_##name parameters;        \
-  __attribute__((visibility("default"))) gpu_error __wrap_##name parameters
+  gpu_error __wrap_##name parameters
 
 /* A call that can start kernels, or put them in a graph: the heap must be there first. */
 #define WH_WRAP_START(name, parameters, arguments)                              \
@@ -51,8 +50,9 @@ typedef GPU(Stream_t) gpu_stream;
     return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status);   \
   }
 
-#define WH_WRAP_PLAIN(name, shared_type)                                                                              \
-  WH_WRAP_LAUNCH(name, (const void *kernel, dim3 grid, dim3 block, void **arguments, shared_type shared, gpu_stream stream), \
+#define WH_WRAP_PLAIN(name, shared_type)                                                                               \
+  WH_WRAP_LAUNCH(name,                                                                                                 \
+                 (const void *kernel, dim3 grid, dim3 block, void **arguments, shared_type shared, gpu_stream stream), \
                  (kernel, grid, block, arguments, shared, stream), , kernel, block, shared)
 
 /* A call after which kernels have ended, so their faults can be told before the program acts on its error. */

@@ -56,7 +56,8 @@ static bool copy(void *to, const void *from, size_t bytes, wh_direction directio
 /* omp_target_memset fills a buffer on the host and copies that over, so it only starts the job. */
 static bool clear(void *memory, size_t bytes) {
   size_t first = bytes < 1 << 16 ? bytes : 1 << 16;
-  return omp_target_memset(memory, 0, first, device_number()) && wh_repeat_within(&wh_this_driver, memory, first, bytes);
+  return omp_target_memset(memory, 0, first, device_number()) &&
+         wh_repeat_within(&wh_this_driver, memory, first, bytes);
 }
 
 /* libomptarget cannot map memory of ours, so the log moves to pinned memory of its own. */

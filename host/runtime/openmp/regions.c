@@ -10,7 +10,7 @@
 /* cmake/wrapped.cmake finds the names to wrap by this macro. */
 #define WH_WRAP_OPENMP(name, result, parameters) \
   result __real_##name parameters;               \
-  __attribute__((visibility("default"))) result __wrap_##name parameters;               \
+  result __wrap_##name parameters;               \
   result __wrap_##name parameters
 
 enum { FIRST_ABI_OF_CUDA_13 = 8 };
@@ -79,7 +79,8 @@ WH_WRAP_OPENMP(__tgt_unregister_lib, void, (offload_library * library)) {
 
 /* clang puts this call in a task for a region with `nowait`. */
 WH_WRAP_OPENMP(__tgt_target_kernel, int,
-               (void *location, int64_t device, int32_t teams, int32_t threads, void *region, offload_arguments *arguments)) {
+               (void *location, int64_t device, int32_t teams, int32_t threads, void *region,
+                offload_arguments *arguments)) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, before_first_region);
   wh_openmp_device = (int)device;
