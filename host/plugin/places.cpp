@@ -40,7 +40,8 @@ Twin twin_of(StringRef name) {
 
 // The toolchain's headers define these inline over the heap's calls. Returns what the program called, or nothing.
 StringRef wrapped_call(const llvm::DISubprogram *function) {
-  StringRef file = function ? function->getFilename() : "";
+  if (!function) return "";
+  StringRef file = function->getFilename();
   if (!file.contains("_wrapper") && !file.contains("/hip/")) return "";
   StringRef name = function->getName();
   return name.consume_front("operator ") || name == "malloc" || name == "free" ? name : "";
