@@ -26,30 +26,36 @@ typedef struct wh_census {
   wh_tally tallies[WH_SITES + WH_TALLIES];
 } wh_census;
 
-enum { WH_KERNELS = 4096, WH_KERNEL_TEXT = 1 << 19 };
+enum { WH_KERNELS = 4096, WH_KERNEL_TEXT = 1 << 19, WH_LOG_OFFSET = 1 << 21 };
 
 typedef struct wh_journal {
-  uint64_t format;
-  int32_t pid, device;
-  uint32_t level;
-  char program[256];
-  uint64_t heap_bytes;
-  uint32_t requests, answers; /* for a fresh census */
-  bool missed_an_end;         /* a heap went away unread */
+  union {
+    char room[WH_LOG_OFFSET];
+    struct {
+      uint64_t format;
+      int32_t pid, device;
+      uint32_t level;
+      char program[256];
+      uint64_t heap_bytes;
+      uint32_t requests, answers; /* for a fresh census */
+      bool missed_an_end;         /* a heap went away unread */
 
-  uint32_t current; /* a census is written in the other one, and then this is flipped */
-  wh_census censuses[2];
-  wh_census earlier;  /* findings in heaps that are gone */
-  wh_census shortage; /* just after the first NULL */
+      uint32_t current; /* a census is written in the other one, and then this is flipped */
+      wh_census censuses[2];
+      wh_census earlier;  /* findings in heaps that are gone */
+      wh_census shortage; /* just after the first NULL */
 
-  uint32_t kernel_count, kernel_text_used;
-  struct {
-    uint32_t tag, name;
-  } kernels[WH_KERNELS];
-  char kernel_text[WH_KERNEL_TEXT];
-
-  _Alignas(1 << 16) wh_log log; /* on pages of its own, which the device maps. It may be cut short */
+      uint32_t kernel_count, kernel_text_used;
+      struct {
+        uint32_t tag, name;
+      } kernels[WH_KERNELS];
+      char kernel_text[WH_KERNEL_TEXT];
+    };
+  };
+  wh_log log; /* on pages of its own, which the device maps. It may be cut short */
 } wh_journal;
+
+_Static_assert(offsetof(wh_journal, log) == WH_LOG_OFFSET, "the log starts a page of any size");
 
 #define WH_JOURNAL_FORMAT ((uint64_t)0x7768 << 48 | (uint64_t)1 << 32 | sizeof(wh_journal))
 #define WH_JOURNAL_BYTES (offsetof(wh_journal, log) + offsetof(wh_log, trace))

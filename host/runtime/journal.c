@@ -65,15 +65,13 @@ static void start(wh_watch *watch, int device) {
 }
 
 void wh_open_journal(wh_watch *watch, int device, const wh_settings *settings) {
-  const size_t alignment = _Alignof(wh_journal);
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
   size_t bytes = settings->tracing  ? sizeof(wh_log)
                  : settings->checks ? offsetof(wh_log, trace)
                                     : offsetof(wh_log, dropped);
   watch->settings = *settings;
   watch->log_bytes = (bytes + page - 1) / page * page;
-  char *memory = anonymous(NULL, sizeof(wh_journal) + alignment);
-  watch->journal = (wh_journal *)(memory + (0 - (uintptr_t)memory) % alignment);
+  watch->journal = anonymous(NULL, bytes_of(watch) > sizeof(wh_journal) ? bytes_of(watch) : sizeof(wh_journal));
   start(watch, device);
 }
 
