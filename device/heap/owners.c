@@ -24,7 +24,7 @@ WH_INLINE bool release_batch(uint32_t group, uint32_t end, const uint32_t bits[B
   return awaited != 0;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_release_pages(uint32_t first, uint32_t count) {
+WH_FUNCTION void wh_release_pages(uint32_t first, uint32_t count) {
   uint32_t end = first + count;
   bool awaited = false;
   WH_NO_UNROLL

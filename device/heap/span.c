@@ -30,11 +30,11 @@ WH_INLINE uint64_t advance_cursor(wh_lanes lanes, uint32_t count, uint64_t per_p
   return wh_add_in_turn(lanes, &wh_the_heap.control->span_cursor.value, count, per_page);
 }
 
-/* Collective. Takes pages off the live count, and returns the cursor for restart_if_idle. */
-WH_INLINE uint64_t retire(wh_lanes lanes, uint32_t count) { return advance_cursor(lanes, count, UINT64_MAX) - count; }
+/* Collective. Takes pages off the live count, and returns the cursor before that. */
+WH_INLINE uint64_t retire(wh_lanes lanes, uint32_t count) { return advance_cursor(lanes, count, UINT64_MAX); }
 
-WH_INLINE void restart_if_idle(uint64_t cursor) {
-  if (!(uint32_t)cursor) wh_compare_swap(&wh_the_heap.control->span_cursor.value, cursor, 0);
+WH_INLINE void restart_if_idle(uint64_t cursor, uint32_t retired) {
+  if ((uint32_t)cursor == retired) wh_compare_swap(&wh_the_heap.control->span_cursor.value, cursor - retired, 0);
 }
 
 /* Collective. Lanes with a `first` page claim their spans together. Returns `first`, or WH_NOWHERE if it was lost. */
@@ -73,6 +73,23 @@ WH_PRIVATE WH_OUT_OF_LINE void await_verdict(wh_lanes lanes, uint32_t count) {
   }
 }
 
+/* Collective. While several lanes wait, each looks in a group of its own, above page `floor`, and they claim at once. */
+WH_PRIVATE WH_OUT_OF_LINE uint32_t glance_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count, uint32_t seed) {
+  enum { MOST_GLANCES = 12 };
+  uint32_t lowest = floor >> WH_GROUP_SHIFT;
+  WH_NO_UNROLL
+  for (uint32_t round = 0; round < MOST_GLANCES; round++) {
+    bool looks = first == WH_NOWHERE && count <= WH_GROUP_PAGES;
+    wh_lanes looking = wh_ballot(lanes, looks);
+    if (!(looking & (looking - 1))) break;
+    uint32_t group = lowest + wh_scatter(seed * MOST_GLANCES + round, wh_group_count() - lowest);
+    uint32_t found = looks ? wh_span_glance(group, count) : WH_NOWHERE;
+    if (wh_any(lanes, found != WH_NOWHERE)) found = claim(lanes, found, count);
+    if (looks) first = found;
+  }
+  return first;
+}
+
 /* Collective. All lanes search for each waiting lane in turn, from a scattered place above page `floor`. */
 WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count,
                                                     uint32_t alignment) {
@@ -103,7 +120,8 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t fir
     }
     if (!wh_any(lanes, found != WH_NOWHERE)) wh_back_off(wh_scatter(from, 6));
   }
-  restart_if_idle(retire(lanes, first == WH_NOWHERE ? count : 0));
+  uint32_t refused = first == WH_NOWHERE ? count : 0;
+  restart_if_idle(retire(lanes, refused), refused);
   return first;
 }
 
@@ -117,10 +135,11 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   uint32_t depth = wh_high_half(cursor);
   uint32_t live = wh_lesser((uint32_t)cursor, pages);
   uint32_t stretch = wh_lesser(stretch_for(live), pages - count);
+  bool is_crowded = live >= pages / 2;
   uint32_t first = WH_NOWHERE;
   /* Once the cursor has gone round, a guess can land anywhere in a hole. A crowded heap cannot afford the splinters,
    * and searches for a tight fit. */
-  if (wh_may_fit(room, count) && (depth <= stretch || live < pages / 2)) {
+  if (wh_may_fit(room, count) && (depth <= stretch || !is_crowded)) {
     if (WH_RARELY(depth > stretch)) {
       depth %= stretch + 1;
       if (alignment == 1) first = take_cached(count);
@@ -131,7 +150,9 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   if (wh_any(lanes, first != WH_NOWHERE)) first = claim(lanes, first, count);
   if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE))) {
     if (!wh_any(lanes, (uint32_t)cursor <= 2 * pages)) await_verdict(lanes, count);
-    first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
+    if (!wh_any(lanes, is_crowded || alignment > 1 || !wh_may_fit(room, count)))
+      first = glance_and_claim(lanes, first, pages - stretch - count, count, wh_high_half(cursor) + wh_spread());
+    if (wh_any(lanes, first == WH_NOWHERE)) first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
   }
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
@@ -147,7 +168,7 @@ WH_FUNCTION WH_OUT_OF_LINE uint64_t wh_span_give(uint32_t page) {
   if (count) {
     if (count <= LARGEST_CACHED) wh_store(cache_slot(count), wh_join(page, count));
     wh_release_pages(page, count);
-    restart_if_idle(cursor);
+    restart_if_idle(cursor, count);
   }
   return bytes;
 }

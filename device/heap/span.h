@@ -15,4 +15,7 @@ WH_FUNCTION uint64_t wh_span_give(uint32_t page);
  * or WH_NOWHERE. Unless `from` is zero, it looks from there down to `floor` before it looks everywhere. */
 WH_FUNCTION uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count);
 
+/* Any lane. The same within one group, for up to 32 pages. */
+WH_FUNCTION uint32_t wh_span_glance(uint32_t group, uint32_t count);
+
 #endif

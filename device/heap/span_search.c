@@ -38,6 +38,11 @@ WH_INLINE uint32_t runs_of(uint32_t pages, uint32_t count) {
   return pages;
 }
 
+WH_FUNCTION uint32_t wh_span_glance(uint32_t group, uint32_t count) {
+  uint32_t starts = runs_of(available_pages(group, false).roomy, count);
+  return starts ? group * WH_GROUP_PAGES + wh_highest_bit(starts) : WH_NOWHERE;
+}
+
 typedef struct run_scan {
   wh_lanes lanes;
   uint32_t count;
