@@ -142,11 +142,12 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_fresh_pages(wh_lanes lanes, uint32_t home, 
   return resume_in_page(sharers, page, wh_shuffle(lanes, state ^ WH_OWNED, wh_last_lane(sharers)), before, request);
 }
 
-/* Collective. Whether a batch that has whole rows from `row` on can afford to pack them loosely. */
+/* Collective. Whether a batch that has whole rows from `row` on finds them empty, and can afford to pack them loosely. */
 WH_INLINE bool has_room_to_spare(wh_lanes lanes, uint32_t column, uint32_t row) {
-  if (row < wh_the_heap.rows / 3) return true;
-  uint32_t earlier = row < wh_the_heap.rows ? row / 4 : wh_wrap(row, wh_the_heap.rows);
-  return !wh_used(wh_load_together(lanes, wh_state_in_column(column, earlier)));
+  bool is_far = row >= wh_the_heap.rows / 3 && row < wh_the_heap.rows;
+  uint64_t own = wh_load(wh_state_in_column(column, wh_wrap(row, wh_the_heap.rows)));
+  uint64_t earlier = is_far ? wh_load(wh_state_in_column(column, row / 4)) : 0;
+  return !wh_any(lanes, wh_used(own | earlier) != 0);
 }
 
 /* Collective. The cursor bumps, but the batch is awkward, or has run off the column. */
