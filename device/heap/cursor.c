@@ -40,6 +40,10 @@ WH_INLINE uint32_t share_left_by(uint32_t span_pages) {
   return WH_WHOLE_RING - wh_lesser(theirs, WH_WHOLE_RING - 4);
 }
 
+/* From here, the next burst could run off the column before any review takes effect. So a burst flags a page, whose
+ * last free then looks whether the cursor can go back. */
+WH_INLINE bool is_far(uint32_t row) { return row > wh_the_heap.rows / 3; }
+
 /* What a lane's samples say about a column. */
 typedef struct outlook {
   uint32_t counts; /* granules freed behind, then the counts above */
@@ -83,6 +87,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, u
   }
   uint32_t counts = wh_sum(lanes, seen.counts);
   bool goes_back = counts % EMPTY_BEHIND >= WH_SAMPLES_BEHIND * FREED_ENOUGH && row >= WH_FIRST_REVIEW_ROW;
+  if (!sweeping && !(counts % TAKEN_AHEAD) && is_far(row) && wh_leads(lanes))
+    wh_fetch_or(wh_state_in_column(column, row - 1), WH_RESERVED);
   if (!(goes_back | sweeping | (counts >= TAKEN_AHEAD))) return;
   uint32_t first_roomy_row = wh_least(lanes, seen.first_roomy_row);
   uint32_t span_pages = wh_greatest(lanes, seen.span_pages);
@@ -95,6 +101,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, u
   if (position >= WH_SWEEPING) share = wh_lesser(share, ((position - WH_SWEEPING) >> WH_RING_SHIFT) + 1);
   bool crowded = share < WH_WHOLE_RING && row + row / 2 >= wh_ring(sweeping_position(share));
   if (goes_back) {
+    /* If the cursor has run on meanwhile, the samples say too little, and a later review decides. */
+    if (!sweeping && (uint32_t)wh_load(wh_cursor_of(home)) > position + position / 2) return;
     move(home, cursor, hops, first_roomy_row,
          counts % TAKEN_AHEAD / EMPTY_BEHIND >= WH_SAMPLES_BEHIND / 2 && !crowded ? 0 : share);
   } else if (sweeping && !taken_ahead && !crowded) {
@@ -110,10 +118,15 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, u
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_drained(uint32_t page) {
-  uint32_t row = wh_greater(page >> wh_the_heap.column_shift, SAMPLES_AHEAD);
   uint64_t cursor = wh_load(wh_cursor_of(page));
+  uint32_t row = (uint32_t)cursor / WH_PAGE_GRANULES;
+  if (!is_far(row)) return;
+  uint32_t last = wh_cursor_sweeps((uint32_t)cursor)
+                      ? wh_greater(page >> wh_the_heap.column_shift, SAMPLES_AHEAD) * 3 / 2
+                      : row - 1;
   uint32_t used = 0;
   WH_UNROLL
-  for (uint32_t n = 0; n < SAMPLES_AHEAD; n++) used += wh_used(wh_load(wh_state_in_column(page, row * n / 2)));
-  if (used < WH_PAGE_GRANULES / 4 && wh_cursor_sweeps((uint32_t)cursor)) move(page, cursor, 0, 0, 0);
+  for (uint32_t n = 0; n < SAMPLES_AHEAD; n++)
+    used += wh_used(wh_load(wh_state_in_column(page, last * n / (SAMPLES_AHEAD - 1))));
+  if (used < WH_PAGE_GRANULES / 4) move(page, cursor, 0, 0, 0);
 }

@@ -87,8 +87,8 @@ WH_FUNCTION void wh_cursor_review(wh_lanes lanes, uint32_t home, uint64_t cursor
 /* The same, for lanes that have each loaded the sample of their rank beside their own accesses. */
 WH_FUNCTION void wh_cursor_judge(wh_lanes lanes, uint32_t home, uint64_t cursor, uint64_t sample);
 
-/* Any lane, which has just emptied a page that was swept. If the rest of its column has drained too, the cursor goes
- * back to bumping now: a review would come too late for the next burst. */
+/* Any lane, which has just emptied a page that was swept or flagged. If the rest of its column has drained too, the
+ * cursor goes back to bumping now: a review would come too late for the next burst. */
 WH_FUNCTION void wh_cursor_drained(uint32_t page);
 
 #endif

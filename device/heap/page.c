@@ -57,8 +57,10 @@ WH_INLINE uint32_t settle(visit *v, wh_hole mine, wh_request request, bool has_b
   }
   if (wh_leads(v->lanes)) wh_store(&wh_page_at(v->number)->note, v->note);
   uint32_t placed = wh_sum(v->lanes, mine != WH_NOWHERE ? wh_granules(request) : 0);
-  uint32_t flags = has_big && placed > WH_BIG_GRANULES ? WH_SETTLED | WH_RESERVED : WH_SETTLED;
-  v->unlock += wh_join(0U - placed, flags & ~(uint32_t)v->state);
+  bool reserves = has_big && placed > WH_BIG_GRANULES;
+  if (reserves && wh_leads(v->lanes)) wh_fetch_or(&wh_page_at(v->number)->state, WH_RESERVED);
+  v->unlock += wh_join(0U - placed, WH_SETTLED & ~(uint32_t)v->state);
+  if (!reserves && !(v->state & WH_SETTLED)) v->unlock -= v->state & WH_RESERVED;
 
   /* Acquires the frees that made the holes, for every lane, and releases the new marks to the next holder. */
   wh_sync(v->lanes);

@@ -142,7 +142,8 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_fresh_pages(wh_lanes lanes, uint32_t home, 
   return resume_in_page(sharers, page, wh_shuffle(lanes, state ^ WH_OWNED, wh_last_lane(sharers)), before, request);
 }
 
-/* Collective. Whether a batch that has whole rows from `row` on finds them empty, and can afford to pack them loosely. */
+/* Collective. Whether a batch that has whole rows from `row` on finds them empty, and can afford to pack them loosely.
+ */
 WH_INLINE bool has_room_to_spare(wh_lanes lanes, uint32_t column, uint32_t row) {
   bool is_far = row >= wh_the_heap.rows / 3 && row < wh_the_heap.rows;
   uint64_t own = wh_load(wh_state_in_column(column, wh_wrap(row, wh_the_heap.rows)));

@@ -73,8 +73,10 @@ WH_PRIVATE WH_OUT_OF_LINE void await_verdict(wh_lanes lanes, uint32_t count) {
   }
 }
 
-/* Collective. While several lanes wait, each looks in a group of its own, above page `floor`, and they claim at once. */
-WH_PRIVATE WH_OUT_OF_LINE uint32_t glance_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count, uint32_t seed) {
+/* Collective. While several lanes wait, each looks in a group of its own, above page `floor`, and they claim at once.
+ */
+WH_PRIVATE WH_OUT_OF_LINE uint32_t glance_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count,
+                                                    uint32_t seed) {
   enum { MOST_GLANCES = 12 };
   uint32_t lowest = floor >> WH_GROUP_SHIFT;
   WH_NO_UNROLL
@@ -152,7 +154,8 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
     if (!wh_any(lanes, (uint32_t)cursor <= 2 * pages)) await_verdict(lanes, count);
     if (!wh_any(lanes, is_crowded || alignment > 1 || !wh_may_fit(room, count)))
       first = glance_and_claim(lanes, first, pages - stretch - count, count, wh_high_half(cursor) + wh_spread());
-    if (wh_any(lanes, first == WH_NOWHERE)) first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
+    if (wh_any(lanes, first == WH_NOWHERE))
+      first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
   }
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
