@@ -10,12 +10,14 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "runtime/text.h"
 
 /* A GPU can map shared memory, but not a file on a disk. */
-#define FOLDER_PREFIX "/dev/shm/warpheap-"
+#define FOLDER_PREFIX "/dev/shm/warpheap-job-"
+#define FOLDER_SUFFIX "[0-9]*-??????"
 
 static glob_t files_like(const char *folder, const char *name) {
   char pattern[PATH_MAX];
@@ -32,10 +34,44 @@ static size_t count_like(const char *folder, const char *name) {
   return count;
 }
 
+static bool is_locked(const char *path) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  bool locked = file >= 0 && flock(file, LOCK_EX | LOCK_NB) != 0;
+  if (file >= 0) close(file);
+  return locked;
+}
+
+static bool is_own_folder(const char *path, struct stat *facts) {
+  return lstat(path, facts) == 0 && S_ISDIR(facts->st_mode) && facts->st_uid == geteuid();
+}
+
+static void remove_folder(const char *folder) {
+  glob_t files = files_like(folder, "/*");
+  for (size_t n = 0; n < files.gl_pathc; n++) unlink(files.gl_pathv[n]);
+  globfree(&files);
+  rmdir(folder);
+}
+
+/* A command locks its folder. One that was killed leaves it behind, where it holds memory. */
+static void remove_abandoned_jobs(void) {
+  enum { SECONDS_TO_LOCK = 60 };
+  glob_t folders = files_like(FOLDER_PREFIX, FOLDER_SUFFIX);
+  for (size_t n = 0; n < folders.gl_pathc; n++) {
+    struct stat facts;
+    const char *folder = folders.gl_pathv[n];
+    if (is_own_folder(folder, &facts) && facts.st_mtime + SECONDS_TO_LOCK < time(NULL) && !is_locked(folder))
+      remove_folder(folder);
+  }
+  globfree(&folders);
+}
+
 bool wh_create_job(wh_job *job, const char *suppressions, size_t length) {
   *job = (wh_job){0};
   snprintf(job->folder, sizeof job->folder, FOLDER_PREFIX "%d-XXXXXX", (int)getpid());
+  remove_abandoned_jobs();
   bool made = mkdtemp(job->folder) != NULL;
+  job->lock = made ? open(job->folder, O_RDONLY | O_CLOEXEC) : -1;
+  made = job->lock >= 0 && flock(job->lock, LOCK_SH) == 0;
   if (made && suppressions) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" WH_JOURNAL_SUPPRESSIONS, job->folder);
@@ -49,15 +85,13 @@ bool wh_create_job(wh_job *job, const char *suppressions, size_t length) {
 }
 
 void wh_remove_job(const wh_job *job) {
-  glob_t files = files_like(job->folder, "/*");
-  for (size_t n = 0; n < files.gl_pathc; n++) unlink(files.gl_pathv[n]);
-  globfree(&files);
-  rmdir(job->folder);
+  remove_folder(job->folder);
+  if (job->lock >= 0) close(job->lock);
 }
 
 bool wh_find_job(wh_job *job, long pid) {
   *job = (wh_job){0};
-  glob_t folders = files_like(FOLDER_PREFIX, "*");
+  glob_t folders = files_like(FOLDER_PREFIX, FOLDER_SUFFIX);
   char signed_in[64];
   unsigned matches = 0;
   snprintf(signed_in, sizeof signed_in, "/%ld[.-]*", pid);
@@ -65,8 +99,7 @@ bool wh_find_job(wh_job *job, long pid) {
     const char *folder = folders.gl_pathv[n];
     long command = strtol(folder + strlen(FOLDER_PREFIX), NULL, 10);
     struct stat facts;
-    if (lstat(folder, &facts) != 0 || facts.st_uid != geteuid() || command <= 0 || kill((pid_t)command, 0) != 0)
-      continue;
+    if (!is_own_folder(folder, &facts) || !is_locked(folder)) continue;
     if (pid && pid != command && !count_like(folder, signed_in)) continue;
     snprintf(job->folder, sizeof job->folder, "%s", folder);
     matches++;
@@ -81,12 +114,7 @@ bool wh_find_job(wh_job *job, long pid) {
 bool wh_job_is_running(const wh_job *job) {
   glob_t files = files_like(job->folder, "/*.process");
   bool running = false;
-  for (size_t n = 0; n < files.gl_pathc && !running; n++) {
-    int file = open(files.gl_pathv[n], O_RDONLY | O_CLOEXEC);
-    if (file < 0) continue;
-    running = flock(file, LOCK_EX | LOCK_NB) != 0;
-    close(file);
-  }
+  for (size_t n = 0; n < files.gl_pathc && !running; n++) running = is_locked(files.gl_pathv[n]);
   globfree(&files);
   return running;
 }

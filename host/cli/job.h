@@ -6,6 +6,7 @@
 
 typedef struct wh_job {
   char folder[64];
+  int lock;
   size_t processes;  /* that are linked with warpheap */
   size_t unreadable; /* journals */
   size_t count;

@@ -351,7 +351,18 @@ class Command(Case):
             job.stdout.readline()
             job.send_signal(signal.SIGUSR1)
             self.assertEqual(job.wait(), -signal.SIGUSR1)
-        self.assertEqual(list(Path("/dev/shm").glob(f"warpheap-{job.pid}-*")), [])
+        self.assertEqual(list(Path("/dev/shm").glob(f"warpheap-job-{job.pid}-*")), [])
+
+    def test_what_a_killed_command_left_is_removed(self):
+        with subprocess.Popen(["warpheap", "run", "--", *planted("take pause")], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+            job.stdout.readline()
+            folder = next(Path("/dev/shm").glob(f"warpheap-job-{job.pid}-*"))
+            os.utime(folder, (0, 0))
+            run(["true"])
+            self.assertTrue(folder.exists())
+            job.kill()
+        run(["true"])
+        self.assertFalse(folder.exists())
 
     def test_ranks_write_their_own_files(self):
         plain(["env", "SLURM_PROCID=3", "warpheap", "run", "--json", "ranked", "--", *planted("take")])
