@@ -79,13 +79,27 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, u
   bool sweeping = wh_cursor_sweeps(position);
   uint32_t row = wh_row_of(cursor);
   outlook seen = {0, row, 0};
-  WH_NO_UNROLL
-  for (uint32_t n = wh_rank(lanes);; sample = wh_sample(column, row, n)) {
-    take_in(&seen, row, sweeping, n, sample);
-    n += wh_count_lanes(lanes);
-    if (n >= WH_SAMPLES) break;
+  uint32_t weight = 1;
+  if (lanes & (lanes - 1)) {
+    WH_NO_UNROLL
+    for (uint32_t n = wh_rank(lanes);; sample = wh_sample(column, row, n)) {
+      take_in(&seen, row, sweeping, n, sample);
+      n += wh_count_lanes(lanes);
+      if (n >= WH_SAMPLES) break;
+    }
+  } else {
+    /* A lone lane reads every fourth page, in one round trip. */
+    weight = 4;
+    const uint32_t chosen[] = {WH_SAMPLES_BEHIND / 2, WH_SAMPLES_BEHIND + 1, WH_NEXT_CURSOR_SAMPLE,
+                               WH_SPAN_CURSOR_SAMPLE};
+    uint64_t samples[4];
+    WH_UNROLL
+    for (uint32_t n = 0; n < 4; n++) samples[n] = wh_sample(column, row, chosen[n]);
+    take_in(&seen, row, sweeping, 0, sample);
+    WH_UNROLL
+    for (uint32_t n = 0; n < 4; n++) take_in(&seen, row, sweeping, chosen[n], samples[n]);
   }
-  uint32_t counts = wh_sum(lanes, seen.counts);
+  uint32_t counts = wh_sum(lanes, seen.counts + seen.counts % NEXT_LAGS * (weight - 1));
   bool goes_back = counts % EMPTY_BEHIND >= WH_SAMPLES_BEHIND * FREED_ENOUGH && row >= WH_FIRST_REVIEW_ROW;
   if (!sweeping && !(counts % TAKEN_AHEAD) && is_far(row) && wh_leads(lanes))
     wh_fetch_or(wh_state_in_column(column, row - 1), WH_RESERVED);
