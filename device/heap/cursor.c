@@ -68,22 +68,14 @@ WH_INLINE void take_in(outlook *seen, uint32_t row, bool sweeping, uint32_t n, u
     seen->first_roomy_row = wh_lesser(seen->first_roomy_row, wh_sampled_row(row, n));
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_review(wh_lanes lanes, uint32_t home, uint64_t cursor) {
-  wh_cursor_judge(lanes, home, cursor, wh_sample(wh_column(home, cursor), wh_row_of(cursor), wh_rank(lanes)));
-}
-
-WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, uint64_t cursor, uint64_t sample) {
-  uint32_t position = (uint32_t)cursor;
-  uint32_t hops = wh_high_half(cursor);
-  uint32_t column = wh_column(home, cursor);
-  bool sweeping = wh_cursor_sweeps(position);
-  uint32_t row = wh_row_of(cursor);
-  outlook seen = {0, row, 0};
+/* Collective. Returns the sum of the counts. */
+WH_INLINE uint32_t look_around(wh_lanes lanes, uint32_t column, uint32_t row, bool sweeping, uint64_t sample,
+                               outlook *seen) {
   uint32_t weight = 1;
   if (lanes & (lanes - 1)) {
     WH_NO_UNROLL
     for (uint32_t n = wh_rank(lanes);; sample = wh_sample(column, row, n)) {
-      take_in(&seen, row, sweeping, n, sample);
+      take_in(seen, row, sweeping, n, sample);
       n += wh_count_lanes(lanes);
       if (n >= WH_SAMPLES) break;
     }
@@ -95,11 +87,25 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, u
     uint64_t samples[4];
     WH_UNROLL
     for (uint32_t n = 0; n < 4; n++) samples[n] = wh_sample(column, row, chosen[n]);
-    take_in(&seen, row, sweeping, 0, sample);
+    take_in(seen, row, sweeping, 0, sample);
     WH_UNROLL
-    for (uint32_t n = 0; n < 4; n++) take_in(&seen, row, sweeping, chosen[n], samples[n]);
+    for (uint32_t n = 0; n < 4; n++) take_in(seen, row, sweeping, chosen[n], samples[n]);
   }
-  uint32_t counts = wh_sum(lanes, seen.counts + seen.counts % NEXT_LAGS * (weight - 1));
+  return wh_sum(lanes, seen->counts + seen->counts % NEXT_LAGS * (weight - 1));
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_review(wh_lanes lanes, uint32_t home, uint64_t cursor) {
+  wh_cursor_judge(lanes, home, cursor, wh_sample(wh_column(home, cursor), wh_row_of(cursor), wh_rank(lanes)));
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, uint32_t home, uint64_t cursor, uint64_t sample) {
+  uint32_t position = (uint32_t)cursor;
+  uint32_t hops = wh_high_half(cursor);
+  uint32_t column = wh_column(home, cursor);
+  bool sweeping = wh_cursor_sweeps(position);
+  uint32_t row = wh_row_of(cursor);
+  outlook seen = {0, row, 0};
+  uint32_t counts = look_around(lanes, column, row, sweeping, sample, &seen);
   bool goes_back = counts % EMPTY_BEHIND >= WH_SAMPLES_BEHIND * FREED_ENOUGH && row >= WH_FIRST_REVIEW_ROW;
   if (!sweeping && !(counts % TAKEN_AHEAD) && is_far(row) && wh_leads(lanes))
     wh_fetch_or(wh_state_in_column(column, row - 1), WH_RESERVED);

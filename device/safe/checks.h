@@ -91,10 +91,9 @@ WH_LAYOUT uint32_t wh_ring_length(uint32_t ring_bytes, uint32_t ring) {
 /* The rings lie one after another, the longest last. */
 WH_LAYOUT uint32_t wh_ring_slots(uint32_t ring_bytes) { return 2 * wh_ring_length(ring_bytes, 0); }
 
+/* In sectors of their own, since atomics on one sector run in series. */
 typedef struct wh_sums {
-  uint64_t blocks, bytes;
-  uint64_t logged; /* the first finding has reached the host */
-  uint64_t padding;
+  uint64_t blocks, padding[3], bytes, more_padding[3];
 } wh_sums;
 
 typedef struct wh_checks {
@@ -106,6 +105,7 @@ typedef struct wh_checks {
   wh_line events;
   uint64_t site_keys[WH_SITES];
   uint64_t tally_keys[WH_TALLIES];
+  uint64_t logged[WH_TALLIES]; /* the first finding has reached the host */
   wh_sums sums[WH_TALLIES];
   uint64_t dropped[8];
 } wh_checks;

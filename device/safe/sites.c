@@ -1,7 +1,7 @@
 /* Numbers sites and findings, in tables that only grow, and copies each new one to the log. */
 #include "safe/record.h"
 
-enum { MOST_PROBES = 64, NEW_KEY = 1 << 16 };
+enum { MOST_PROBES = 64, NEW_KEY = 1 << 16, LOGGED_STEP = 4096 };
 
 /* Slot zero is not used. */
 WH_INLINE uint32_t home_slot(uint64_t key, uint32_t slots) {
@@ -78,7 +78,9 @@ WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *bl
   uint64_t key = wh_tally_key(kind, record, called ? called : free_site);
   wh_lanes lanes = wh_match(wh_active_lanes(), (uint32_t)key);
   bool alike = !wh_any(lanes, size != wh_from_leader64(lanes, size));
-  uint32_t slot = wh_leads(lanes) ? intern(wh_the_heap.checks->tally_keys, WH_TALLIES, key) : 0;
+  uint32_t slot = home_slot(key, WH_TALLIES);
+  if (wh_leads(lanes) && wh_load_cached(&wh_the_heap.checks->tally_keys[slot]) != key)
+    slot = intern(wh_the_heap.checks->tally_keys, WH_TALLIES, key);
   bool is_new = (slot & NEW_KEY) != 0;
   slot = wh_from_leader(lanes, slot) % NEW_KEY;
   wh_sums *sums = &wh_the_heap.checks->sums[slot];
@@ -91,11 +93,15 @@ WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *bl
         wh_fetch_add(&wh_the_heap.checks->dropped[kind], count) + count;
     note_change();
   } else if (wh_leads(lanes)) {
-    /* These stores race, and matter only after a fault. Otherwise the host reads the sums themselves. */
     uint64_t bytes = alike ? size * count : size;
-    logged->blocks = wh_fetch_add(&sums->blocks, count) + count;
-    logged->bytes = wh_fetch_add(&sums->bytes, bytes) + bytes;
-    if (wh_the_heap.log_is_copied) note_change();
+    uint64_t before = wh_fetch_add(&sums->blocks, count);
+    bytes += wh_fetch_add(&sums->bytes, bytes);
+    /* These stores race, are slow, and matter only after a fault. Otherwise the host reads the sums themselves. */
+    if (before < LOGGED_STEP || (before ^ (before + count)) >= LOGGED_STEP) {
+      logged->blocks = before + count;
+      logged->bytes = bytes;
+      if (wh_the_heap.log_is_copied) note_change();
+    }
   }
   if (is_new) {
     logged->allocated = wh_who_in(record);
@@ -108,9 +114,10 @@ WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *bl
     logged->key = key;
     note_change();
     wh_fence_host();
-    wh_store(&sums->logged, 1);
+    wh_store(&wh_the_heap.checks->logged[slot], 1);
   }
-  if (slot) wh_await_record(lanes, &sums->logged, 1);
+  if (slot && wh_any(lanes, !wh_load_cached(&wh_the_heap.checks->logged[slot])))
+    wh_await_record(lanes, &wh_the_heap.checks->logged[slot], 1);
 }
 
 WH_FUNCTION void wh_tally_block(wh_kind kind, wh_who called, const void *block, const void *address) {

@@ -84,9 +84,13 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size,
   heap->injection = settings->injection;
   heap->watches_malloc = settings->level != WH_BASIC || settings->tracing || settings->injection.is_on;
   heap->watches_free = settings->level == WH_FULL || settings->tracing;
-  if (wh_arena_empty(arena, driver)) return WH_OK;
-  wh_arena_destroy(arena, driver);
-  return WH_ERROR_DEVICE;
+  if (!wh_arena_empty(arena, driver)) {
+    wh_arena_destroy(arena, driver);
+    return WH_ERROR_DEVICE;
+  }
+  /* Below `full`, the bitmaps say which records count, so a reset can leave those. */
+  if (settings->level != WH_FULL) arena->metadata_bytes = (size_t)((char *)heap->rings - arena->memory);
+  return WH_OK;
 }
 
 static bool repeat(const wh_driver *driver, void *to, const void *pattern, size_t size, size_t count) {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { WINDOW_BYTES = 1 << 19 };
+enum { WINDOW_BYTES = 1 << 19, SMALL_BYTES = 1 << 17 };
 
 /* A part of device memory, copied as it is needed. */
 typedef struct window {
@@ -51,7 +51,7 @@ static void visit_block(walk *w, uint64_t offset, bool is_small) {
 
 static void visit_page(void *context, uint32_t number, const wh_page *page) {
   uint64_t offset = (uint64_t)number * WH_PAGE;
-  if (wh_span_bytes(page->note)) visit_block(context, offset, false);
+  if (wh_span_bytes(page->note)) visit_block(context, offset, wh_span_bytes(page->note) <= SMALL_BYTES);
   for (wh_block_walk block = {0}; wh_next_block(page, &block);)
     visit_block(context, offset + (uint64_t)block.start * WH_GRANULE, true);
 }
@@ -107,7 +107,7 @@ static void expect_bytes(count *c, wh_kind kind, const wh_block *block, int64_t 
   unsigned char byte = kind == WH_USE_AFTER_FREE ? WH_POISON_BYTE : WH_GUARD_BYTE;
   for (; from < end; from += WINDOW_BYTES) {
     size_t length = end - from < WINDOW_BYTES ? (size_t)(end - from) : WINDOW_BYTES;
-    const unsigned char *bytes = look(&c->contents, block->address + from, length, block->size <= WH_PAGE);
+    const unsigned char *bytes = look(&c->contents, block->address + from, length, block->size <= SMALL_BYTES);
     if (bytes[0] == byte && memcmp(bytes, bytes + 1, length - 1) == 0) continue;
     while (*bytes++ == byte) from++;
     wh_tally damage = tally_of(kind, block, from);

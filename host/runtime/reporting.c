@@ -138,7 +138,7 @@ void wh_runtime_report(wh_module *module) {
   lock();
   wh_tell(&call, true);
   /* For a report after a crash. */
-  if (watch->is_file && watch->is_stale && !is_exiting && call.device->arena.heap.shadow && getpid() == owner &&
+  if (watch->is_file && watch->is_stale && !is_exiting && call.device->arena.heap.checks && getpid() == owner &&
       wh_census_is_affordable(watch))
     wh_census_of(&call, WH_MEANWHILE);
   unlock();

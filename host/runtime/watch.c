@@ -47,7 +47,8 @@ bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *
   for (int n = 0; n < WH_TALLIES; n++) {
     const wh_tally *tally = &log->tallies[n];
     checks->tally_keys[n] = tally->key;
-    if (tally->key) checks->sums[n] = (wh_sums){.blocks = tally->blocks, .bytes = tally->bytes, .logged = 1};
+    checks->logged[n] = tally->key != 0;
+    if (tally->key) checks->sums[n] = (wh_sums){.blocks = tally->blocks, .bytes = tally->bytes};
   }
   size_t kept = offsetof(wh_checks, calls);
   bool copied =
@@ -111,7 +112,7 @@ static bool read_sums(wh_watch *watch, const wh_arena *arena, const wh_driver *d
   for (int which = 0; copied && which < 2; which++) {
     memcpy(logs[which]->dropped, checks->dropped, sizeof checks->dropped);
     for (int n = 0; n < WH_TALLIES; n++) {
-      if (!checks->sums[n].logged) continue;
+      if (!checks->logged[n]) continue;
       logs[which]->tallies[n].blocks = checks->sums[n].blocks;
       logs[which]->tallies[n].bytes = checks->sums[n].bytes;
     }
@@ -135,7 +136,10 @@ bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *d
   wh_journal *journal = watch->journal;
   wh_census *census = &journal->censuses[!journal->current];
   wh_pull_log(watch);
-  bool taken = read_sums(watch, arena, driver) && wh_take_census(census, arena, driver, occasion >= WH_AT_RESET);
+  bool has_nothing_to_find = occasion == WH_AT_RESET && arena->heap.level != WH_FULL;
+  if (has_nothing_to_find) memset(census, 0, offsetof(wh_census, tallies));
+  bool taken = read_sums(watch, arena, driver) &&
+               (has_nothing_to_find || wh_take_census(census, arena, driver, occasion >= WH_AT_RESET));
   watch->census_time += now() - start;
   if (!taken) return false;
   if (occasion == WH_AT_NULL) journal->shortage = *census;
