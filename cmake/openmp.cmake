@@ -23,16 +23,16 @@ set(WARPHEAP_OPENMP_ARCHITECTURES sm_75 sm_80 sm_86 sm_89 sm_90 gfx908 gfx90a gf
 find_program(WARPHEAP_OPENMP_PTXAS ptxas HINTS ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/bin
   DOC "The ptxas of the CUDA that OpenMP programs are built with")
 set(WH_OPENMP_ARCHITECTURES ${WARPHEAP_OPENMP_ARCHITECTURES})
-if(WARPHEAP_OPENMP_PTXAS)
+execute_process(COMMAND ${WARPHEAP_OPENMP_PTXAS} --version OUTPUT_VARIABLE ptxas_version ERROR_QUIET)
+if(ptxas_version)
   file(REAL_PATH ${WARPHEAP_OPENMP_PTXAS} ptxas)
   cmake_path(SET WH_OPENMP_CUDA NORMALIZE ${ptxas}/../..)
-  execute_process(COMMAND ${WARPHEAP_OPENMP_PTXAS} --version OUTPUT_VARIABLE ptxas_version)
   if(NOT ptxas_version MATCHES "release 1[12]\\.")
     message(STATUS "warpheap: LLVM 19 refuses CUDA 13's code on a real GPU. For OpenMP on NVIDIA, set "
       "WARPHEAP_OPENMP_PTXAS to CUDA 12's ptxas")
   endif()
 else()
-  message(STATUS "warpheap: skipping NVIDIA targets of the openmp back end: ptxas was not found")
+  message(STATUS "warpheap: skipping NVIDIA targets of the openmp back end: no working ptxas was found")
   list(FILTER WH_OPENMP_ARCHITECTURES EXCLUDE REGEX "^sm_")
 endif()
 
