@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -97,9 +96,8 @@ static bool finish_output(output *out, const wh_job *job, const int *status) {
 }
 
 static void set_level(const char *level, const wh_options *options) {
-  int known = 0;
-  while (level && known <= WH_FULL && strcasecmp(level, wh_level_names[known]) != 0) known++;
-  if (known > WH_FULL) refuse("--check needs basic, leaks or full, not", level);
+  if (level && wh_word_index(wh_level_names, WH_FULL + 1, level, strlen(level)) < 0)
+    refuse("--check needs basic, leaks or full, not", level);
   if (!level && options->check.given) return;
   const char *earlier = getenv("WARPHEAP_OPTIONS");
   char *text = NULL;

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "findings/findings.h"
 #include "runtime/text.h"
@@ -21,13 +20,6 @@ struct wh_suppressions {
   char glob[];
 };
 
-static int index_of(const char *const *names, int count, const char *word, size_t length) {
-  for (int n = 0; n < count; n++) {
-    if (strlen(names[n]) == length && strncasecmp(names[n], word, length) == 0) return n;
-  }
-  return -1;
-}
-
 /* As in LeakSanitizer: a pattern may match anywhere, `*` matches any text, and `^` and `$` match the ends. */
 static void write_glob(char *glob, const char *pattern) {
   if (*pattern != '^') *glob++ = '*';
@@ -42,11 +34,11 @@ static void write_glob(char *glob, const char *pattern) {
 /* `line` has no blanks at its ends. Returns what is wrong with it, or NULL. */
 static const char *read_rule(wh_suppressions *rule, const char *line) {
   size_t length = strcspn(line, ":" BLANKS);
-  rule->kind = index_of(wh_kind_names, WH_KINDS, line, length);
+  rule->kind = wh_word_index(wh_kind_names, WH_KINDS, line, length);
   if (rule->kind >= 0) line += length + strspn(line + length, BLANKS);
   if (rule->kind < 0) rule->kind = ANY_KIND;
   length = strcspn(line, ":" BLANKS);
-  int which = index_of(field_names, FIELDS, line, length);
+  int which = wh_word_index(field_names, FIELDS, line, length);
   line += length + strspn(line + length, BLANKS);
   if (which < 0 || *line != ':')
     return "a rule is kind:KIND, kernel:PATTERN, label:PATTERN or file:PATTERN. A kind and a space may precede it";
@@ -54,7 +46,7 @@ static const char *read_rule(wh_suppressions *rule, const char *line) {
   if (!*line) return "nothing follows the colon";
   rule->field = (field)which;
   write_glob(rule->glob, line);
-  if (which == KIND) rule->kind = index_of(wh_kind_names, WH_KINDS, line, strlen(line));
+  if (which == KIND) rule->kind = wh_word_index(wh_kind_names, WH_KINDS, line, strlen(line));
   return rule->kind >= 0 ? NULL
                          : "the kinds are leak, double-free, invalid-free, overflow, underflow, use-after-free, "
                            "out-of-memory and stack-order";

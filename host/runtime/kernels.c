@@ -12,20 +12,20 @@ typedef struct wh_tagged {
   size_t padded;
 } wh_tagged;
 
-/* Returns the index of a kernel's name among those with this tag, or -1. `taken` is set if another has it. */
-static int find_tag(const wh_journal *journal, size_t tag, const char *name, bool *taken) {
+/* Whether a kernel's name is among those with this tag. `taken` is set if another has it. */
+static bool has_tag(const wh_journal *journal, size_t tag, const char *name, bool *taken) {
   *taken = false;
   for (uint32_t n = 0; n < journal->kernel_count; n++) {
     if (journal->kernels[n].tag != tag) continue;
-    if (strcmp(journal->kernel_text + journal->kernels[n].name, name) == 0) return (int)n;
+    if (strcmp(journal->kernel_text + journal->kernels[n].name, name) == 0) return true;
     *taken = true;
   }
-  return -1;
+  return false;
 }
 
 static bool add_tag(wh_journal *journal, size_t tag, const char *name) {
   bool taken = false;
-  if (find_tag(journal, tag, name, &taken) >= 0) return true;
+  if (has_tag(journal, tag, name, &taken)) return true;
   size_t bytes = strlen(name) + 1;
   if (journal->kernel_count == WH_KERNELS || bytes >= WH_KERNEL_TEXT - journal->kernel_text_used) return false;
   journal->kernels[journal->kernel_count].tag = (uint32_t)tag;
@@ -43,7 +43,7 @@ static size_t choose_size(wh_journal *journal, const wh_driver *driver, const wh
   if (!name) return launch->shared_bytes;
   size_t own = launch->shared_bytes + counted_too;
   size_t tag = own;
-  for (bool taken = true; tag % 4 == 0 || (find_tag(journal, tag, name, &taken) < 0 && taken);) tag++;
+  for (bool taken = true; tag % 4 == 0 || (!has_tag(journal, tag, name, &taken) && taken);) tag++;
   if ((!driver->may_pad || driver->may_pad(launch, tag - counted_too)) && add_tag(journal, tag, name))
     return tag - counted_too;
   if (own) add_tag(journal, own, name);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "findings/findings.h"
 #include "runtime/text.h"
@@ -14,18 +13,15 @@
 #define SEPARATORS ":," BLANKS
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-static bool is_word(const char *text, size_t length, const char *word) {
-  return strlen(word) == length && strncasecmp(text, word, length) == 0;
-}
-
 static bool ends_value(char c) { return strchr(SEPARATORS, c) != NULL; }
 
 /* The power of two that a unit stands for, or -1. */
 static int unit_shift(const char *text, size_t length) {
   static const char prefixes[] = "KMGT";
-  if (is_word(text, length, "B")) return 0;
+  if (wh_is_word(text, length, "B")) return 0;
   const char *prefix = length ? strchr(prefixes, toupper((unsigned char)text[0])) : NULL;
-  bool known = prefix && (length == 1 || is_word(text + 1, length - 1, "B") || is_word(text + 1, length - 1, "iB"));
+  bool known =
+      prefix && (length == 1 || wh_is_word(text + 1, length - 1, "B") || wh_is_word(text + 1, length - 1, "iB"));
   return known ? 10 * (int)(prefix - prefixes + 1) : -1;
 }
 
@@ -81,12 +77,12 @@ static const char *parse_rate(const char *text, wh_option *option) {
   return end;
 }
 
-static const char *parse_word(const char *text, wh_option *option, const char *const *words, size_t count) {
+static const char *parse_word(const char *text, wh_option *option, const char *const *words, int count) {
   size_t length = strcspn(text, SEPARATORS);
-  for (option->value = 0; option->value < count; option->value++) {
-    if (is_word(text, length, words[option->value])) return text + length;
-  }
-  return NULL;
+  int index = wh_word_index(words, count, text, length);
+  if (index < 0) return NULL;
+  option->value = (uint64_t)index;
+  return text + length;
 }
 
 static const char *parse_flag(const char *text, wh_option *option) {
@@ -142,7 +138,7 @@ bool wh_parse_options(const char *text, wh_options *options, char *problem, size
     size_t length = strcspn(text, "=" SEPARATORS);
     const struct known_option *known = NULL;
     for (size_t n = 0; n < KNOWN_OPTIONS; n++) {
-      if (is_word(text, length, known_options[n].name)) known = &known_options[n];
+      if (wh_is_word(text, length, known_options[n].name)) known = &known_options[n];
     }
     if (!known) {
       describe_unknown(text, length, problem, problem_size);

@@ -9,7 +9,7 @@
 static pid_t owner; /* a forked child must not repeat its parent's messages */
 static bool is_exiting, has_exit_handler;
 
-const wh_driver *wh_any_driver(wh_back_end back_end) {
+static const wh_driver *any_driver(wh_back_end back_end) {
   for (const wh_module *module = wh_modules; module; module = module->next) {
     if (module->driver->devices_of == back_end) return module->driver;
   }
@@ -40,7 +40,7 @@ static void for_each_device(void (*work)(const wh_call *call)) {
   if (getpid() != owner) return;
   for (int back_end = 0; back_end < WH_BACK_ENDS; back_end++) {
     for (int n = 0; n < WH_MAX_DEVICES; n++) {
-      wh_call call = {NULL, wh_any_driver((wh_back_end)back_end), n, &wh_devices[back_end][n]};
+      wh_call call = {NULL, any_driver((wh_back_end)back_end), n, &wh_devices[back_end][n]};
       if (call.device->watch.journal) work(&call);
     }
   }
@@ -176,7 +176,7 @@ void wh_runtime_detach(wh_module *module) {
     break;
   }
   wh_back_end back_end = module->driver->devices_of;
-  for (int n = 0; module->attached && getpid() == owner && !wh_any_driver(back_end) && n < WH_MAX_DEVICES; n++) {
+  for (int n = 0; module->attached && getpid() == owner && !any_driver(back_end) && n < WH_MAX_DEVICES; n++) {
     wh_call call = {module, module->driver, n, &wh_devices[back_end][n]};
     if (call.device->watch.journal) leave_device(&call);
   }

@@ -38,7 +38,6 @@ wh_status wh_enter_idle_heap(wh_call *call, wh_module *module);
 
 /* ---- reporting.c, with the lock held ---- */
 
-const wh_driver *wh_any_driver(wh_back_end back_end);
 bool wh_census_of(const wh_call *call, wh_occasion occasion);
 
 /* Passes on what kernels have recorded. With `may_copy`, the device is current. */

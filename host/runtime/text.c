@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -54,6 +55,17 @@ void wh_clean_text(char *clean, size_t size, const char *text, bool printable_on
   clean[used] = '\0';
   uselocale(earlier);
   if (unicode) freelocale(unicode);
+}
+
+bool wh_is_word(const char *text, size_t length, const char *word) {
+  return strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
+int wh_word_index(const char *const *words, int count, const char *text, size_t length) {
+  for (int n = 0; n < count; n++) {
+    if (wh_is_word(text, length, words[n])) return n;
+  }
+  return -1;
 }
 
 const char *wh_after_byte_order_mark(const char *text) {

@@ -19,6 +19,10 @@ wh_text wh_option_text(uint64_t bytes);
 /* Copies text of the program's, with `?` for what is not UTF-8 or, if asked, could steer a terminal. */
 void wh_clean_text(char *clean, size_t size, const char *text, bool printable_only);
 
+/* Which of `words` the first `length` bytes of `text` spell, in any case, or -1. */
+int wh_word_index(const char *const *words, int count, const char *text, size_t length);
+bool wh_is_word(const char *text, size_t length, const char *word);
+
 const char *wh_after_byte_order_mark(const char *text);
 
 /* Up to 1 MiB, with a NUL after it, for the caller to free. Otherwise says why not, and returns NULL. */

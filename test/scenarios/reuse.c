@@ -44,7 +44,7 @@ SCENARIO(the_footprint_of_a_steady_population_stops_growing) {
   size_t *sizes = SHARED(size_t, COUNT);
   churn(blocks, sizes, COUNT, 512, 4, 40);
   /* 24 MiB are live, and 500 MiB have gone through the heap. */
-  EXPECT_BETWEEN(stats_now().small.mapped_bytes, 22 * MIB, 160 * MIB);
+  EXPECT_BETWEEN(stats_now().small.mapped_bytes, 24 * MIB, 160 * MIB);
 }
 
 static __global__ void build_alone(unsigned count, unsigned *nulls) {
