@@ -39,9 +39,12 @@ WH_INLINE bool sweep(visit *v, wh_request request, uint32_t largest, wh_effort e
   bool inner = effort == WH_THOROUGH || largest < WH_WORD_GRANULES;
   wh_findings found = wh_find_holes(v->lanes, wh_page_at(v->number), request, inner);
   uint32_t live = wh_sum(v->lanes, found.live_granules);
-  /* Warps that took granules from the top do not say when their marks have landed. The marks can only fall short of
-   * the state, so all have landed if the two agree. */
-  if (!(v->state & WH_SETTLED) && live != wh_used(v->state)) return false;
+  if (WH_RARELY(live != wh_used(v->state))) {
+    /* Warps that took granules from the top do not say when their marks have landed. The marks can only fall short of
+     * the state, so all have landed if the two agree. */
+    if (!(v->state & WH_SETTLED)) return false;
+    wh_fence(); /* acquires the frees that the state did not count yet, in time for the leader to pass them on */
+  }
   *mine = wh_share_holes(v->lanes, &found, request);
   bool exact = !wh_any(v->lanes, *mine != WH_NOWHERE) && (inner || wh_hole_length(found.largest) >= WH_WORD_GRANULES);
   v->note = wh_join(exact ? live : 0, found.largest);
@@ -62,7 +65,7 @@ WH_INLINE uint32_t settle(visit *v, wh_hole mine, wh_request request, bool has_b
   v->unlock += wh_join(0U - placed, WH_SETTLED & ~(uint32_t)v->state);
   if (!reserves && !(v->state & WH_SETTLED)) v->unlock -= v->state & WH_RESERVED;
 
-  /* Acquires the frees that made the holes, for every lane, and releases the new marks to the next holder. */
+  /* Releases the new marks, and the frees that made the noted hole, to the next holder. */
   wh_sync(v->lanes);
   wh_fence();
   wh_sync(v->lanes);

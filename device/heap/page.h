@@ -37,10 +37,11 @@ WH_INLINE uint32_t wh_page_release(uint32_t page, uint32_t granules) {
 }
 
 /* Makes a page the small blocks' own, unless a span covers it. The caller's claim on the page keeps spans from
- * evicting it meanwhile. It acquires the free of any span that was here. */
+ * evicting it meanwhile. */
 WH_INLINE bool wh_page_adopt(uint32_t page) {
   uint32_t bit = wh_page_bit(page);
-  if (wh_span_pages(wh_fetch_or_acquire(wh_owners_of(page >> WH_GROUP_SHIFT), bit)) & bit) return false;
+  if (wh_span_pages(wh_fetch_or(wh_owners_of(page >> WH_GROUP_SHIFT), bit)) & bit) return false;
+  wh_fence(); /* acquires the free of any span that was here, and passes it on to all who find the page owned */
   wh_fetch_or(&wh_page_at(page)->state, WH_OWNED);
   return true;
 }

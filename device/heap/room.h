@@ -24,9 +24,11 @@ WH_INLINE bool wh_room_is_gone(wh_lanes lanes, const uint64_t *node, uint32_t si
   enum { LONGEST_WAIT = 32 };
   WH_NO_UNROLL
   for (uint32_t waits = 0;; waits++) {
+    /* The refusal must stand both before and after the count: a claim may begin, or end, between two loads. */
+    uint64_t seen = wh_load_together(lanes, node);
+    if (wh_may_fit(seen, size)) return false;
     bool claimed = wh_load_together(lanes, &wh_the_heap.control->span_claims.value) != 0;
-    if (wh_may_fit(wh_load_together(lanes, node), size)) return false;
-    if (!claimed || waits == LONGEST_WAIT) return true;
+    if ((!claimed && wh_load_together(lanes, node) == seen) || waits == LONGEST_WAIT) return true;
     wh_back_off(waits);
   }
 }

@@ -40,7 +40,8 @@ WH_INLINE void restart_if_idle(uint64_t cursor, uint32_t retired) {
 /* Collective. Lanes with a `first` page claim their spans together. Returns `first`, or WH_NOWHERE if it was lost. */
 WH_INLINE uint32_t claim(wh_lanes lanes, uint32_t first, uint32_t count) {
   uint64_t *claims = &wh_the_heap.control->span_claims.value;
-  if (wh_leads(lanes)) wh_fetch_add(claims, 1);
+  if (wh_leads(lanes)) wh_fetch_add_acquire(claims, 1); /* holds the pages' bits back until the claim is counted */
+  wh_sync(lanes);
   bool lost = first != WH_NOWHERE && !wh_claim_pages(first, count);
   if (WH_RARELY(wh_any(lanes, lost))) {
     wh_sync(lanes);
