@@ -25,6 +25,7 @@ string(COMPARE EQUAL "${no_gpu}" 0 WH_HAS_NVIDIA_GPU)
 
 if(TARGET warpheap::emu)
   add_subdirectory(emu)
+  add_subdirectory(proof)
   add_test(NAME install.emu COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/emu ${PROJECT_BINARY_DIR})
 endif()
 

@@ -62,6 +62,8 @@ typedef struct __attribute__((aligned(16), may_alias)) wh_granule_data {
 #include "port/amdgcn.h"
 #elif defined(__CUDACC__) || defined(__NVPTX__)
 #include "port/nvptx.h"
+#elif defined(WH_TEST_PORT)
+#include WH_TEST_PORT
 #elif defined(WH_EMULATED)
 #include "port/emu.h"
 #else

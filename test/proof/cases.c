@@ -1,0 +1,67 @@
+#include "cases.h"
+
+/* A page holds 16,384 bytes. A lone block of over 8,192 takes its page's lock, and one of over 16,384 is a span. */
+const race_case race_cases[] = {
+    /* Refill: adopting a page, running off its top, and sweeping it. */
+    {"refill_2_adopt", 1, "", "a=4000! / b=4000!"},
+    {"refill_3_adopt", 1, "", "a=4000! / b=4000! / c=4000!"},
+    {"refill_2_next_page", 2, "a=8000 b=4000", "c=4000! / d=4000!"},
+    {"refill_3_next_page", 2, "a=8000 b=4000", "c=4000! / d=4000! / e=4000!"},
+    {"refill_2_holes", 1, "a=4000 b=4000 c=4000 d=4000 -a -c", "e=4000! / f=4000!"},
+    {"refill_3_holes", 1, "a=4000 b=4000 c=4000 d=4000 -a -c", "e=4000! / f=4000! / -b", .preemptions = 3},
+    {"refill_3_noted_hole", 1, "a=6000 b=320 c=8000 d=800 h=528 -b -d d=800", "-a / e=480 | f=480 / g=96",
+     .preemptions = 3},
+    {"refill_2_top_against_sweep", 1, "a=4000 b=4000 c=4000 -a", "d=3000! / e=3000!"},
+    {"refill_2_one_word", 1, "a=32 b=32 c=32 -a -b -c", "d=48! -d / e=16! f=16!"},
+    {"refill_2_aligned", 1, "a=16", "b=100@256! / c=100@1024! -c"},
+    {"refill_2_pairs", 1, "a=16 -a", "a=32! | b=32! / c=48! | d=100!"},
+
+    /* The last free of a page against a new allocation. */
+    {"last_free_2_small", 1, "a=4000", "-a / b=4000!"},
+    {"last_free_3_small", 1, "a=4000 b=4000", "-a / -b / c=4000!"},
+    {"last_free_3_two_takers", 1, "a=4000", "-a / b=4000! / c=4000!"},
+    {"last_free_2_page", 1, "a=4000", "-a / b=16384"},
+    {"last_free_3_page", 1, "a=4000 b=4000", "-a / -b / c=16384"},
+    {"last_free_2_span", 2, "a=4000", "-a / b=32768"},
+    {"last_free_3_span", 2, "a=4000", "-a / b=32768 / c=4000"},
+    {"last_free_2_evict", 2, "a=4000 -a", "b=32768 -b / c=4000 -c"},
+    {"last_free_2_pairs", 1, "a=4000 b=4000", "-a | -b / c=4000! | d=4000!"},
+    {"last_free_3_twice", 1, "a=100 b=100", "~a / ~a / -b"},
+
+    /* Spans merge. */
+    {"merge_2", 4, "a=32768 b=32768 -a", "-b / c=65536"},
+    {"merge_2_each_asks", 4, "a=32768 b=32768", "-a c=65536 / -b"},
+    {"merge_3", 4, "a=32768 b=32768", "-a / -b / c=65536"},
+    {"merge_2_rivals", 5, "a=32768 -a", "b=32768! / c=32768"},
+    {"merge_3_rivals", 4, "a=32768 b=32768 -a", "-b / c=32768 / d=49152", .preemptions = 3},
+    {"merge_2_across_groups", 34, "a=49152 b=32768 c=475136 -b", "-a / d=81920"},
+    {"merge_2_lost_claim", 2, "a=16384", "x=32768 / b=4000!"},
+    {"merge_3_lost_claim", 2, "a=16384", "x=32768 / b=4000! / c=4000!", .preemptions = 3},
+    {"merge_2_twice", 4, "a=32768 b=32768", "~a / ~a"},
+
+    /* Reclaim when full: a NULL has taught the room index, and a free must reach it. */
+    {"full_2_small", 1, "a=8000 b=8000 x=4000", "-a / c=8000"},
+    {"full_2_learning", 1, "a=8000 b=8000", "-a / c=8000"},
+    {"full_2_swap", 1, "a=8000 b=8000 x=4000", "-a c=8000! / -b d=8000!"},
+    {"full_3_small", 1, "a=8000 b=8000 x=4000", "-a / -b / c=8000"},
+    {"full_3_rivals", 1, "a=8000 b=8000", "-a / c=8000 / d=8000", .preemptions = 3},
+    {"full_2_span", 2, "a=32768 x=32768", "-a / b=32768"},
+    {"full_2_span_to_small", 2, "a=32768", "-a / b=4000"},
+    {"full_3_span_to_small", 2, "a=32768", "-a / b=4000 / c=4000", .preemptions = 3},
+    {"full_2_swap_spans", 4, "a=32768 b=32768 x=32768", "-a c=32768! / -b d=32768!"},
+    {"full_3_span_and_small", 2, "a=32768 x=16", "-a / b=32768 / c=4000", .preemptions = 3},
+
+    /* Counting, and the level `full`. */
+    {"counted_2", 8, "a=100 b=20000", "-a c=100! d=20000! / -b e=200! f=30000!", "count=1"},
+    {"guarded_handover", 8, "", ">a=20 >b=5000 / <a <b", "check=full", .is_sampled_only = true},
+    {"guarded_quarantine", 8, "a=20 b=20 c=20", "-a d=20! / -b e=20@64! -e / -c f=20! -f", "check=full",
+     .is_sampled_only = true},
+    {"guarded_pairs", 8, "a=40 b=40", "-a | -b / c=40! -c | d=40! -d", "check=full", .is_sampled_only = true},
+    {"guarded_twice", 8, "a=20", "~a / ~a", "check=full", .is_sampled_only = true},
+    {"guarded_limit", 1, "a=8000", "-a b=8000! / c=8000", "check=full", .is_sampled_only = true},
+
+    /* Lanes that share a slot leave it one by one, and its memory is used again. */
+    {"chain_shared_slot", 1, "", "+100 . a=4000 | +100 b=16 . c=4000 | +100 d=16 e=16 . f=4000",
+     .is_sampled_only = true},
+};
+const size_t race_case_count = sizeof race_cases / sizeof *race_cases;
