@@ -3,6 +3,7 @@
 #ifndef WH_ABI_EMU_WRAP_H
 #define WH_ABI_EMU_WRAP_H
 
+#include <warpheap/emu/inner.h>
 #include <warpheap/warpheap.h>
 
 #include "port/port.h"
@@ -17,13 +18,13 @@
 #define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \
   void *__real_##name parameters;                                \
   WH_VISIBLE void *__wrap_##name parameters;                     \
-  void *__wrap_##name parameters { return wh_emu_self() ? (in_kernel) : __real_##name arguments; }
+  void *__wrap_##name parameters { return wh_emu_here_.running ? (in_kernel) : __real_##name arguments; }
 
 #define WH_WRAP_FREE(name, parameters, arguments, label) \
   void __real_##name parameters;                         \
   WH_VISIBLE void __wrap_##name parameters;              \
   void __wrap_##name parameters {                        \
-    if (wh_emu_self()) {                                 \
+    if (wh_emu_here_.running) {                          \
       wh_free_at_(p, label, WH_CALLER);                  \
     } else {                                             \
       __real_##name arguments;                           \

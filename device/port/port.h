@@ -70,6 +70,12 @@ typedef struct __attribute__((aligned(16), may_alias)) wh_granule_data {
 #error "warpheap has no port for this target"
 #endif
 
+/* For work that depends on addresses or on earlier kernels, and so must not change the emulator's schedules. There, one
+ * lane does it alone, and nothing else runs on its core meanwhile; so it may not wait. */
+#ifndef WH_UNSCHEDULED
+#define WH_UNSCHEDULED(statement) statement
+#endif
+
 /* A port that names calls by their return address marks it with this bit, and can turn it into "file:line". */
 #ifndef WH_ADDRESS_BIT
 #define WH_ADDRESS_BIT 0

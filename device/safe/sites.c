@@ -61,7 +61,8 @@ WH_FUNCTION WH_OUT_OF_LINE wh_who wh_identify(wh_caller caller) {
   uint64_t key = (uintptr_t)caller.place ^ (wh_kernel_tag() + 1) * 0x9e3779b97f4a7c15U;
   if (caller.label) key += wh_label_hash(caller.label, '\0');
   uint32_t slot = home_slot(key, WH_SITES);
-  if (WH_RARELY(wh_load_cached(&wh_the_heap.checks->site_keys[slot]) != key)) slot = add_site(key, caller);
+  if (WH_RARELY(wh_load_cached(&wh_the_heap.checks->site_keys[slot]) != key))
+    WH_UNSCHEDULED(slot = add_site(key, caller));
   return wh_make_who(slot, wh_block_number(), wh_thread_number());
 }
 

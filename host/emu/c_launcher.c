@@ -1,6 +1,6 @@
 /* WH_LAUNCH for C, which has no closures. The macro calls capture() as if it were the kernel. capture() names every
  * register and stack slot that the calling convention can pass an argument in, and each thread passes them on. */
-#include <warpheap/emu_core.h>
+#include <warpheap/emu/inner.h>
 
 #if defined(__x86_64__)
 #define INTEGER_REGISTERS(X) X(0) X(1) X(2) X(3) X(4) X(5)
@@ -10,28 +10,38 @@
 #error "WH_LAUNCH does not know this processor's calling convention"
 #endif
 #define FLOAT_REGISTERS(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+
+/* A large structure goes on the stack in one piece on x86-64, and by its address elsewhere. */
+#if defined(__x86_64__)
+#define STACK_SLOTS(X) X(0)
+typedef struct slot {
+  uint64_t words[32];
+} slot;
+#else
 /* clang-format off */
 #define STACK_SLOTS(X)                                                                  \
   X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) \
   X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
 /* clang-format on */
+typedef uint64_t slot;
+#endif
 
 #define INTEGER_PARAMETER(n) uint64_t integer##n,
 #define FLOAT_PARAMETER(n) double real##n,
-#define STACK_PARAMETER(n) uint64_t slot##n,
+#define STACK_PARAMETER(n) slot slot##n,
 #define PARAMETERS \
   INTEGER_REGISTERS(INTEGER_PARAMETER) FLOAT_REGISTERS(FLOAT_PARAMETER) STACK_SLOTS(STACK_PARAMETER) uint64_t last
 
 typedef struct launch {
-  const char *name;
-  wh_dim3 grid, block;
-  wh_emu_function *kernel;
+  wh_emu_launch_ shape;
+  wh_emu_function_ *kernel;
 } launch;
 
 typedef struct call {
-  wh_emu_function *kernel;
-  uint64_t integers[8], slots[32];
+  wh_emu_function_ *kernel;
+  uint64_t integers[8];
   double reals[8];
+  slot slots[256 / sizeof(slot)];
 } call;
 
 /* A stack, since an argument of WH_LAUNCH may itself launch a kernel. */
@@ -44,8 +54,8 @@ static void replay(void *argument) {
 #define INTEGER_ARGUMENT(n) c->integers[n],
 #define FLOAT_ARGUMENT(n) c->reals[n],
 #define STACK_ARGUMENT(n) c->slots[n],
-  ((void (*)(PARAMETERS))c->kernel)(INTEGER_REGISTERS(INTEGER_ARGUMENT) FLOAT_REGISTERS(FLOAT_ARGUMENT)
-                                        STACK_SLOTS(STACK_ARGUMENT) 0);
+  WH_EMU_EACH_THREAD_(((void (*)(PARAMETERS))c->kernel)(
+      INTEGER_REGISTERS(INTEGER_ARGUMENT) FLOAT_REGISTERS(FLOAT_ARGUMENT) STACK_SLOTS(STACK_ARGUMENT) 0))
 }
 
 /* Slots beyond the real arguments are the caller's own frame, which is read and never used. */
@@ -57,10 +67,10 @@ __attribute__((no_sanitize_address)) static void capture(PARAMETERS) {
 #define SAVE_FLOAT(n) c.reals[n] = real##n;
 #define SAVE_SLOT(n) c.slots[n] = slot##n;
   INTEGER_REGISTERS(SAVE_INTEGER)
-  FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT) wh_emu_launch_named(l.name, l.grid, l.block, replay, &c);
+  FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT) wh_emu_start_(l.shape, replay, &c);
 }
 
-wh_emu_function *wh_emu_launcher(const char *name, wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel) {
-  pending[depth++ % DEEPEST] = (launch){name, grid, block, kernel};
-  return (wh_emu_function *)capture;
+wh_emu_function_ *wh_emu_launcher_(wh_emu_launch_ shape, wh_emu_function_ *kernel) {
+  pending[depth++ % DEEPEST] = (launch){shape, kernel};
+  return (wh_emu_function_ *)capture;
 }

@@ -1,114 +1,291 @@
-/* Where lanes and warps wait for each other. The last to arrive computes everyone's result. */
-#include <stddef.h>
+/* Where lanes and warps wait for each other. */
+#include <string.h>
 
 #include "emu/machine.h"
+#include "emu/report.h"
 
-static uint64_t result_for(const wh_emu_lane *lane, uint64_t members, uint64_t combined) {
-  if (lane->operation == WH_EMU_SHUFFLE) {
-    /* As on a GPU, a lane that takes no part gives an undefined value. */
-    return members >> lane->from & 1 ? lane->warp->lanes[lane->from].value : 0xcdcdcdcdcdcdcdcd;
+/* As on a GPU, a lane that takes no part in a shuffle gives an undefined value. */
+#define UNDEFINED 0xcdcdcdcdcdcdcdcd
+
+/* Whole warps are the common case, and their loops need no search for bits. */
+#define FOR_EACH_LANE(lane, warp, mask, statement)                            \
+  if ((mask) & ((mask) + 1)) {                                                \
+    for (uint64_t left_ = (mask); left_; left_ &= left_ - 1) {                \
+      wh_emu_lane *lane = wh_emu_first(warp, left_);                          \
+      statement;                                                              \
+    }                                                                         \
+  } else if (mask) {                                                          \
+    wh_emu_lane *last_ = (warp)->lanes + 63 - __builtin_clzll(mask);          \
+    for (wh_emu_lane *lane = (warp)->lanes; lane <= last_; lane++) statement; \
   }
-  if (lane->operation != WH_EMU_MATCH) return combined;
+
+static uint64_t bit_of(const wh_emu_warp *warp, const wh_emu_lane *lane) { return (uint64_t)1 << (lane - warp->lanes); }
+
+/* An inline function's file has a name in each unit that uses it. */
+bool wh_emu_same_place(const wh_emu_lane *a, const wh_emu_lane *b) {
+  return a->request == b->request && (a->place == b->place || (wh_emu_line_of(a) && strcmp(a->place, b->place) == 0));
+}
+
+/* ---- Collectives ---- */
+
+/* As the PTX manual defines shfl.sync. */
+static inline unsigned source_of(wh_emu_operation_ operation, unsigned lane, unsigned source, unsigned lanes) {
+  unsigned within = (source >> 8) - 1;
+  unsigned operand = source & (lanes - 1);
+  if (operation == WH_EMU_SHUFFLE_) return (lane & ~within) | (operand & within);
+  if (operation == WH_EMU_SHUFFLE_UP_) return operand <= (lane & within) ? lane - operand : lane;
+  unsigned from = operation == WH_EMU_SHUFFLE_DOWN_ ? lane + operand : lane ^ operand;
+  return from <= (lane | within) ? from : lane;
+}
+
+/* `alike` says that all lanes have the same `source`. */
+__attribute__((always_inline)) static inline void shuffle(wh_emu_warp *warp, uint64_t members, bool alike,
+                                                          wh_emu_operation_ operation) {
+  unsigned lanes = wh_emu_the_job.settings.lanes;
+  wh_emu_lane *all = warp->lanes;
+  unsigned source = wh_emu_first(warp, members)->source;
+  if (alike && members == UINT64_MAX >> (64 - lanes)) {
+    for (unsigned n = 0; n < lanes; n++) all[n].result = all[source_of(operation, n, source, lanes)].value;
+    return;
+  }
+  for (uint64_t left = members; left; left &= left - 1) {
+    unsigned n = (unsigned)__builtin_ctzll(left);
+    unsigned from = source_of(operation, n, all[n].source, lanes);
+    all[n].result = members >> from & 1 ? all[from].value : UNDEFINED;
+  }
+}
+
+/* Reports what is wrong with a collective that is due. Returns whether it may go on. */
+static bool check(wh_emu_warp *warp, uint64_t members, bool alike) {
+  unsigned lanes = wh_emu_the_job.settings.lanes;
+  const wh_emu_lane *first = wh_emu_first(warp, members);
+  uint64_t absent = first->mask & warp->launched & ~warp->live;
+  uint64_t missing = first->mask & ~warp->launched & UINT64_MAX >> (64 - lanes);
+  uint64_t shufflers = wh_emu_operation_of(first) < WH_EMU_SHUFFLE_ ? 0 : members;
+  for (uint64_t left = alike && !missing ? shufflers & -shufflers : shufflers; left; left &= left - 1) {
+    unsigned source = wh_emu_first(warp, left)->source;
+    unsigned width = source >> 8;
+    if (width - 1 >= lanes || width & (width - 1)) {
+      wh_emu_fail(WH_EMU_BAD_MASK, warp->block, "a shuffle's width is %u, not a power of two up to %u", width, lanes);
+      return false;
+    }
+    if (missing)
+      absent |= missing &
+                (uint64_t)1 << source_of(wh_emu_operation_of(first), (unsigned)__builtin_ctzll(left), source, lanes);
+  }
+  if (absent) wh_emu_report_absent_lanes(warp, members, absent);
+  return !absent || !wh_emu_has_failed();
+}
+
+static uint64_t lanes_with(const wh_emu_warp *warp, uint64_t among, uint64_t value) {
   uint64_t same = 0;
-  for (; members; members &= members - 1) {
-    if (wh_emu_first(lane->warp, members)->value == lane->value) same |= members & -members;
-  }
+  for (; among; among &= among - 1) same |= wh_emu_first(warp, among)->value == value ? among & -among : 0;
   return same;
 }
 
-static uint64_t combine(uint64_t so_far, const wh_emu_lane *lane) {
-  if (lane->operation == WH_EMU_SUM) return so_far + lane->value;
-  if (lane->operation == WH_EMU_GREATEST) return lane->value > so_far ? lane->value : so_far;
-  return lane->value ? so_far | wh_emu_bit(lane) : so_far;
+/* The result that all members share. */
+static uint64_t combined(const wh_emu_warp *warp, uint64_t members, wh_emu_operation_ operation) {
+  uint64_t all = wh_emu_first(warp, members)->value;
+  uint64_t rest = members & (members - 1);
+#define FOLD(step)                                                                                      \
+  for (uint64_t value; rest && (value = wh_emu_first(warp, rest)->value, true); rest &= rest - 1) step; \
+  return all
+  switch (operation) {
+    case WH_EMU_BALLOT_:
+      return members & ~lanes_with(warp, members, 0);
+    case WH_EMU_ANY_:
+      return lanes_with(warp, members, 0) != members;
+    case WH_EMU_ALL_:
+      return !lanes_with(warp, members, 0);
+    case WH_EMU_UNIFORM_:
+      return lanes_with(warp, members, all) == members;
+    case WH_EMU_MATCH_ALL_:
+      return lanes_with(warp, members, all) == members ? members : 0;
+    case WH_EMU_ADD_:
+      FOLD(all += value);
+    case WH_EMU_MIN_:
+      FOLD(all = (int64_t)value < (int64_t)all ? value : all);
+    case WH_EMU_MAX_:
+      FOLD(all = (int64_t)value > (int64_t)all ? value : all);
+    case WH_EMU_AND_:
+      FOLD(all &= value);
+    case WH_EMU_OR_:
+      FOLD(all |= value);
+    case WH_EMU_XOR_:
+      FOLD(all ^= value);
+    default:
+      return 0;
+  }
 }
 
-static bool try_to_complete(const wh_emu_lane *lane) {
-  wh_emu_warp *warp = lane->warp;
-  uint64_t members = lane->mask & warp->live;
-  if (members & ~warp->in_collective) return false;
-  uint64_t combined = 0;
-  for (uint64_t left = members; left; left &= left - 1) {
-    const wh_emu_lane *other = wh_emu_first(warp, left);
-    if ((other->mask & warp->live) != members || other->operation != lane->operation) return false;
-    combined = combine(combined, other);
-  }
-  for (uint64_t left = members; left; left &= left - 1) {
-    wh_emu_lane *other = wh_emu_first(warp, left);
-    other->result = result_for(other, members, combined);
+static void give_result(const wh_emu_warp *warp, uint64_t lanes, uint64_t result) {
+  FOR_EACH_LANE(lane, warp, lanes, lane->result = result)
+}
+
+static void complete(wh_emu_warp *warp, uint64_t members, bool alike) {
+  wh_emu_operation_ operation = wh_emu_operation_of(wh_emu_first(warp, members));
+  if (!check(warp, members, alike)) return;
+  if (operation == WH_EMU_SHUFFLE_) {
+    shuffle(warp, members, alike, WH_EMU_SHUFFLE_);
+  } else if (operation == WH_EMU_SHUFFLE_UP_) {
+    shuffle(warp, members, alike, WH_EMU_SHUFFLE_UP_);
+  } else if (operation == WH_EMU_SHUFFLE_DOWN_) {
+    shuffle(warp, members, alike, WH_EMU_SHUFFLE_DOWN_);
+  } else if (operation == WH_EMU_SHUFFLE_XOR_) {
+    shuffle(warp, members, alike, WH_EMU_SHUFFLE_XOR_);
+  } else if (operation == WH_EMU_MATCH_ANY_) {
+    for (uint64_t left = members, same; left; left &= ~same) {
+      same = lanes_with(warp, left, wh_emu_first(warp, left)->value);
+      give_result(warp, same, same);
+    }
+  } else if (operation != WH_EMU_SYNC_) {
+    give_result(warp, members, combined(warp, members, operation));
   }
   warp->in_collective &= ~members;
-  wh_emu_make_ready(warp, members);
-  return true;
+  warp->ready |= members;
 }
 
-static uint64_t join(wh_emu_operation operation, uint64_t mask, uint64_t value, const void *place) {
-  wh_emu_lane *lane = wh_emu_running;
-  lane->place = place;
-  if (!(mask & wh_emu_bit(lane))) wh_emu_fail(WH_EMU_BAD_MASK, "a collective's mask leaves out the calling lane");
-  lane->operation = operation;
-  lane->mask = mask;
-  lane->value = value;
-  lane->warp->ready &= ~wh_emu_bit(lane);
-  lane->warp->in_collective |= wh_emu_bit(lane);
-  if (!try_to_complete(lane)) wh_fiber_suspend(false);
-  return lane->result;
+/* At 64 lanes, 0xffffffff also means the upper lanes, unless those have gone on to a barrier. */
+static uint64_t members_for(const wh_emu_warp *warp, const wh_emu_lane *lane) {
+  uint64_t upper = lane->request & WH_EMU_WHOLE_WARP_ ? ~(warp->at_barrier | UINT32_MAX) : 0;
+  return (lane->mask | upper) & warp->live;
 }
 
-void wh_emu_sync_lanes(uint64_t mask) { join(WH_EMU_SYNC, mask, 0, __builtin_return_address(0)); }
-
-uint64_t wh_emu_ballot(uint64_t mask, bool vote) {
-  return join(WH_EMU_BALLOT, mask, vote, __builtin_return_address(0));
+static void complete_if_due(wh_emu_warp *warp, const wh_emu_lane *lane) {
+  uint64_t members = members_for(warp, lane);
+  if (members & ~warp->in_collective) return;
+  for (uint64_t left = members; left; left &= left - 1) {
+    const wh_emu_lane *other = wh_emu_first(warp, left);
+    if (members_for(warp, other) != members || wh_emu_operation_of(other) != wh_emu_operation_of(lane)) return;
+  }
+  complete(warp, members, false);
 }
 
-uint64_t wh_emu_shuffle(uint64_t mask, uint64_t value, unsigned from) {
-  wh_emu_running->from = from % wh_emu_running->thread.warp_size;
-  return join(WH_EMU_SHUFFLE, mask, value, __builtin_return_address(0));
+/* Some lanes are no longer waited for. */
+static void complete_those_due(wh_emu_warp *warp) {
+  for (uint64_t left = warp->in_collective; left; left &= (left - 1) & warp->in_collective)
+    complete_if_due(warp, wh_emu_first(warp, left));
 }
 
-uint64_t wh_emu_match(uint64_t mask, uint64_t value) {
-  return join(WH_EMU_MATCH, mask, value, __builtin_return_address(0));
+static void join_collective(wh_emu_warp *warp, uint64_t group, bool alike) {
+  const wh_emu_lane *lane = wh_emu_first(warp, group);
+  uint64_t members = members_for(warp, lane);
+  warp->in_collective |= group;
+  if (group == members) {
+    complete(warp, members, alike);
+  } else if (group & ~members) {
+    wh_emu_fail(WH_EMU_BAD_MASK, warp->block, "a collective's mask leaves out the calling lane");
+  } else {
+    complete_if_due(warp, lane);
+  }
 }
 
-uint64_t wh_emu_sum(uint64_t mask, uint64_t value) {
-  return join(WH_EMU_SUM, mask, value, __builtin_return_address(0));
+void wh_emu_release_gathered(wh_emu_warp *warp, const wh_emu_lane *lane) {
+  uint64_t together = 0;
+  for (uint64_t left = warp->gathering; left; left &= left - 1)
+    together |= wh_emu_same_place(wh_emu_first(warp, left), lane) ? left & -left : 0;
+  give_result(warp, together, together);
+  warp->gathering &= ~together;
+  warp->ready |= together;
+  warp->rounds_gathering = 0;
 }
 
-uint64_t wh_emu_greatest(uint64_t mask, uint64_t value) {
-  return join(WH_EMU_GREATEST, mask, value, __builtin_return_address(0));
+/* ---- Barriers ---- */
+
+/* Compilers copy calls, so only lines tell barriers apart. */
+static void join_barrier(wh_emu_warp *warp, uint64_t group) {
+  wh_emu_block *block = warp->block;
+  const wh_emu_lane *lane = wh_emu_first(warp, group);
+  if (!block->threads_at_barrier) block->first_at_barrier = lane;
+  warp->at_barrier |= group;
+  block->threads_at_barrier += wh_emu_count(group);
+  if (wh_emu_line_of(lane) && wh_emu_line_of(block->first_at_barrier) &&
+      !wh_emu_same_place(lane, block->first_at_barrier))
+    wh_emu_fail(WH_EMU_BAD_BARRIER, block, "the threads of a block wait at different barriers");
 }
 
-/* The scheduler decides when gathered lanes go on, and with whom. */
-uint64_t wh_emu_active_lanes(void) {
-  wh_emu_lane *lane = wh_emu_running;
-  lane->place = __builtin_return_address(0);
-  lane->warp->ready &= ~wh_emu_bit(lane);
-  lane->warp->gathering |= wh_emu_bit(lane);
-  wh_fiber_suspend(false);
-  return lane->result;
-}
-
-static void open_barrier_if_due(wh_emu_block *block) {
-  if (block->threads_at_barrier != block->live_threads) return;
-  block->threads_at_barrier = 0;
-  for (wh_emu_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
-    wh_emu_make_ready(warp, warp->at_barrier);
+static void open_barrier(wh_emu_block *block) {
+  wh_emu_warp *end = block->warps + wh_emu_the_job.block_warps;
+  if (block->live_threads < wh_emu_the_job.block_threads) wh_emu_report_absent_threads(block);
+  if (wh_emu_has_failed()) return;
+  wh_emu_operation_ operation = wh_emu_operation_of(block->first_at_barrier);
+  unsigned yes = block->live_threads;
+  for (wh_emu_warp *warp = block->warps; operation != WH_EMU_BARRIER_ && warp < end; warp++)
+    yes -= wh_emu_count(lanes_with(warp, warp->live, 0));
+  unsigned result = operation == WH_EMU_BARRIER_AND_  ? yes == block->live_threads
+                    : operation == WH_EMU_BARRIER_OR_ ? yes != 0
+                                                      : yes;
+  for (wh_emu_warp *warp = block->warps; warp < end; warp++) {
+    if (operation != WH_EMU_BARRIER_) give_result(warp, warp->live, result);
+    warp->ready = warp->live;
     warp->at_barrier = 0;
   }
+  block->threads_at_barrier = 0;
+  block->has_opened = true;
 }
 
-void wh_emu_sync_block(void) {
-  wh_emu_lane *lane = wh_emu_running;
-  lane->place = __builtin_return_address(0);
-  lane->warp->ready &= ~wh_emu_bit(lane);
-  lane->warp->at_barrier |= wh_emu_bit(lane);
-  lane->warp->block->threads_at_barrier++;
-  open_barrier_if_due(lane->warp->block);
-  wh_fiber_suspend(false);
-}
+/* ---- Requests ---- */
 
-void wh_emu_after_exit(wh_emu_warp *warp) {
-  for (uint64_t left = warp->in_collective; left; left &= (left - 1) & warp->in_collective) {
-    try_to_complete(wh_emu_first(warp, left));
+/* The heap's own sleeps, which have no line, are bounded. */
+static void note_waiting(wh_emu_warp *warp, uint64_t group, wh_emu_operation_ operation) {
+  for (; group; group &= group - 1) {
+    const wh_emu_lane *lane = wh_emu_first(warp, group);
+    uint64_t *polled_address = &wh_emu_annex_of(warp->block, lane)->polled_address;
+    if (operation == WH_EMU_SLEEP_ && lane->value > warp->block->sleep) warp->block->sleep = (unsigned)lane->value;
+    if (operation == WH_EMU_SPIN_ ||
+        (operation == WH_EMU_SLEEP_ ? wh_emu_line_of(lane) != 0 : lane->value == *polled_address))
+      warp->pollers |= bit_of(warp, lane);
+    if (operation == WH_EMU_POLL_) *polled_address = lane->value;
   }
-  if (warp->block->threads_at_barrier) open_barrier_if_due(warp->block);
+}
+
+/* The lanes of `group` have the same request, place and mask. */
+static void settle_group(wh_emu_warp *warp, uint64_t group, bool alike) {
+  wh_emu_operation_ operation = wh_emu_operation_of(wh_emu_first(warp, group));
+  warp->block->requests |= 1U << operation;
+  if (operation >= WH_EMU_END_) warp->ready &= ~group;
+  if (operation >= WH_EMU_SYNC_) {
+    join_collective(warp, group, alike);
+  } else if (operation >= WH_EMU_BARRIER_) {
+    join_barrier(warp, group);
+  } else if (operation == WH_EMU_ACTIVE_) {
+    warp->gathering |= group;
+  } else if (operation == WH_EMU_END_) {
+    warp->live &= ~group;
+    warp->block->live_threads -= wh_emu_count(group);
+    warp->block->has_moved = true;
+  } else if (operation == WH_EMU_INTERRUPTED_) {
+    warp->block->has_moved = true;
+  } else if (operation >= WH_EMU_SLEEP_ && operation <= WH_EMU_SPIN_) {
+    note_waiting(warp, group, operation);
+  }
+}
+
+static inline uint64_t difference(const wh_emu_lane *a, const wh_emu_lane *b, bool has_mask) {
+  return (a->request ^ b->request) | ((uintptr_t)a->place ^ (uintptr_t)b->place) | (has_mask ? a->mask ^ b->mask : 0);
+}
+
+void wh_emu_settle(wh_emu_warp *warp, uint64_t lanes) {
+  const wh_emu_lane *first = wh_emu_first(warp, lanes);
+  uint64_t awaited = warp->live & ~warp->at_barrier;
+  uint64_t unlike = 0;
+  if (wh_emu_operation_of(first) >= WH_EMU_SHUFFLE_) {
+    FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, true) | (lane->source ^ first->source))
+  } else if (wh_emu_operation_of(first) >= WH_EMU_SYNC_) {
+    FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, true))
+  } else {
+    FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, false))
+  }
+  if (!unlike) settle_group(warp, lanes, true);
+  for (uint64_t left = unlike ? lanes : 0, group; left; left &= ~group) {
+    first = wh_emu_first(warp, left);
+    group = 0;
+    for (uint64_t rest = left; rest; rest &= rest - 1)
+      group |=
+          difference(wh_emu_first(warp, rest), first, wh_emu_operation_of(first) >= WH_EMU_SYNC_) ? 0 : rest & -rest;
+    settle_group(warp, group, false);
+  }
+  wh_emu_block *block = warp->block;
+  if (awaited != (warp->live & ~warp->at_barrier)) complete_those_due(warp);
+  if (block->threads_at_barrier && block->threads_at_barrier == block->live_threads) open_barrier(block);
 }

@@ -1,71 +1,101 @@
 #include "emu/fiber.h"
 
 #include <sanitizer/asan_interface.h>
-#include <stddef.h>
+#include <sanitizer/tsan_interface.h>
 #include <sys/mman.h>
+#include <valgrind/memcheck.h>
 
-/* Boost.Context's two assembly routines. They have C linkage, but only a C++ header. */
-typedef struct transfer {
-  void *context;
-  void *data;
-} transfer;
-transfer jump_fcontext(void *to, void *data);
-void *make_fcontext(void *stack_top, size_t size, void (*entry)(transfer));
-
-/* Present when the program has AddressSanitizer, whether or not this library was built with it. */
+/* Present when the program has the sanitizer, whether or not this library was built with it. */
 #pragma weak __sanitizer_start_switch_fiber
 #pragma weak __sanitizer_finish_switch_fiber
 #pragma weak __asan_unpoison_memory_region
+#pragma weak __tsan_get_current_fiber
+#pragma weak __tsan_create_fiber
+#pragma weak __tsan_destroy_fiber
+#pragma weak __tsan_switch_to_fiber
 
-enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10 };
+/* A new fiber's `base` is its entry. Debuggers and unwinders stop here. */
+#if defined(__x86_64__)
+#define START ".cfi_undefined %rip\n call *%rbx\n ud2\n"
+#else
+#define START ".cfi_undefined x30\n blr x19\n brk 0\n"
+#endif
+__asm__(
+    ".pushsection .text\n.globl wh_fiber_start\n.hidden wh_fiber_start\n.type wh_fiber_start, %function\n.p2align 4\n"
+    "wh_fiber_start:\n.cfi_startproc\n" START ".cfi_endproc\n.size wh_fiber_start, .-wh_fiber_start\n.popsection");
+void wh_fiber_start(void);
 
-static struct {
-  void *context;
-  const void *stack;
-  size_t stack_bytes;
-} scheduler;
+/* Stacks start at different offsets in a page, and in different sets of the TLB, or their tops would evict each other.
+ */
+enum { STACK_BYTES = 260 << 10, GUARD_BYTES = 64 << 10, STAGGER = 192, STAGGERS = 19 };
 
-static void announce_switch(void **saved, const void *stack, size_t bytes) {
-  if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(saved, stack, bytes);
-}
+static unsigned fibers;
 
-static void arrive_in_fiber(transfer from, void *saved) {
-  scheduler.context = from.context;
-  if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(saved, &scheduler.stack, &scheduler.stack_bytes);
-}
+unsigned wh_fiber_count(void) { return __atomic_load_n(&fibers, __ATOMIC_RELAXED); }
 
-static void start(transfer from) {
-  arrive_in_fiber(from, NULL);
-  ((wh_fiber *)from.data)->entry();
-  wh_fiber_suspend(true);
-}
-
-bool wh_fiber_prepare(wh_fiber *fiber, void (*entry)(void)) {
-  if (!fiber->stack) {
-    char *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (memory == MAP_FAILED || mprotect(memory, GUARD_BYTES, PROT_NONE) != 0) return false;
-    fiber->stack = memory + GUARD_BYTES;
-  } else if (__asan_unpoison_memory_region) {
-    /* The last user's frames never returned. */
-    char *deepest = fiber->context;
-    __asan_unpoison_memory_region(deepest, (size_t)(fiber->stack + STACK_BYTES - deepest));
+bool wh_fiber_create(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void)) {
+  char *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  if (mprotect(memory, GUARD_BYTES, PROT_NONE) != 0) {
+    munmap(memory, GUARD_BYTES + STACK_BYTES);
+    return false;
   }
-  fiber->entry = entry;
-  fiber->context = make_fcontext(fiber->stack + STACK_BYTES, STACK_BYTES, start);
+  char *stack = memory + GUARD_BYTES;
+  size_t bytes = STACK_BYTES - __atomic_fetch_add(&fibers, 1, __ATOMIC_RELAXED) % STAGGERS * STAGGER;
+  *fiber = (wh_fiber){.stack = stack,
+                      .stack_bytes = bytes,
+                      .tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL,
+                      .valgrind_stack = VALGRIND_STACK_REGISTER(stack, stack + bytes)};
+  *context =
+      (wh_emu_context_){.stack = stack + bytes - 16, .base = __extension__(void *) entry, .resume = wh_fiber_start};
   return true;
 }
 
-void wh_fiber_resume(wh_fiber *fiber) {
-  void *saved = NULL;
-  announce_switch(&saved, fiber->stack, STACK_BYTES);
-  fiber->context = jump_fcontext(fiber->context, fiber).context;
-  if (__sanitizer_finish_switch_fiber) __sanitizer_finish_switch_fiber(saved, NULL, NULL);
+void wh_fiber_destroy(wh_fiber *fiber, void *stack_pointer) {
+  if (!fiber->stack) return;
+  /* Its frames never returned. After a crash, the stack pointer is a signal handler's. */
+  size_t unused = (uintptr_t)stack_pointer - (uintptr_t)fiber->stack;
+  if (unused > fiber->stack_bytes) unused = 0;
+  if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(fiber->stack + unused, fiber->stack_bytes - unused);
+  if (fiber->tsan_fiber) __tsan_destroy_fiber(fiber->tsan_fiber);
+  VALGRIND_STACK_DEREGISTER(fiber->valgrind_stack);
+  munmap((char *)fiber->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+  __atomic_fetch_sub(&fibers, 1, __ATOMIC_RELAXED);
+  *fiber = (wh_fiber){0};
 }
 
-void wh_fiber_suspend(bool forever) {
-  void *saved = NULL;
-  announce_switch(forever ? NULL : &saved, scheduler.stack, scheduler.stack_bytes);
-  transfer from = jump_fcontext(scheduler.context, NULL);
-  arrive_in_fiber(from, saved);
+bool wh_fibers_are_sanitized(void) { return __sanitizer_start_switch_fiber || __tsan_switch_to_fiber; }
+
+/* It returns on another of TSan's call stacks than it was called on. */
+__attribute__((no_sanitize_thread)) void wh_fiber_depart(wh_fiber *self, wh_fiber *to, wh_fiber *host) {
+  if (self == host) *host = (wh_fiber){.tsan_fiber = __tsan_get_current_fiber ? __tsan_get_current_fiber() : NULL};
+  if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(&self->asan_frames, to->stack, to->stack_bytes);
+  if (__tsan_switch_to_fiber) __tsan_switch_to_fiber(to->tsan_fiber, 0);
+}
+
+/* The first fiber of a round learns where the host's stack is. */
+void wh_fiber_arrive(wh_fiber *self, wh_fiber *host) {
+  if (!__sanitizer_finish_switch_fiber) return;
+  bool is_first = !host->stack;
+  __sanitizer_finish_switch_fiber(self ? self->asan_frames : NULL, is_first ? (const void **)&host->stack : NULL,
+                                  is_first ? &host->stack_bytes : NULL);
+}
+
+typedef uint64_t __attribute__((may_alias)) any_word;
+
+/* Frames have red zones and bytes that were never written. */
+__attribute__((no_sanitize_address, no_sanitize_thread)) uint64_t wh_hash_words(uint64_t hash, const void *from,
+                                                                                const void *to) {
+  for (const any_word *word = from; word < (const any_word *)to; word++) {
+    hash = (hash ^ *word) * 0x9e3779b97f4a7c15U;
+    hash ^= hash >> 32;
+  }
+  (void)VALGRIND_MAKE_MEM_DEFINED(&hash, sizeof hash);
+  return hash;
+}
+
+uint64_t wh_fiber_fingerprint(const wh_fiber *fiber, const void *stack_pointer) {
+  if ((uintptr_t)stack_pointer - (uintptr_t)fiber->stack > fiber->stack_bytes) return 0;
+  return wh_hash_words(0, stack_pointer, fiber->stack + fiber->stack_bytes);
 }

@@ -3,6 +3,7 @@
 #define WARPHEAP_EMU_CORE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -18,8 +19,12 @@ typedef enum wh_emu_status {
   WH_EMU_BAD_LAUNCH, /* an empty grid, over 1,024 threads in a block, or a launch from a kernel */
   WH_EMU_NO_MEMORY,
   WH_EMU_DEADLOCK,
-  WH_EMU_BAD_MASK, /* a collective's mask leaves out its caller */
+  WH_EMU_BAD_MASK, /* a collective's mask leaves out its caller, or a shuffle's width is no power of two */
   WH_EMU_TRAP,
+  WH_EMU_BAD_BARRIER, /* a block's threads wait at different barriers */
+  WH_EMU_ASSERT,
+  WH_EMU_CRASH,
+  WH_EMU_BAD_VALUE, /* in a call of cudaMemcpy or its kin */
 } wh_emu_status;
 
 /* ---- On the host. Launches from several threads run one after another. ---- */
@@ -27,9 +32,20 @@ typedef enum wh_emu_status {
 /* 32 (the default) or 64; returns false for anything else. */
 bool wh_emu_set_lanes(unsigned lanes);
 
-/* With seed 0 (the default), warps take turns and lanes reconverge whenever they can. Any other seed stalls warps and
- * splits their lanes at random. The same seed and the same launches give the same run. */
+/* With seed 0 (the default), blocks run on all cores, and lanes reconverge whenever they can. Any other seed runs one
+ * thread at a time, and stalls warps and splits their lanes at random; the same seed and the same launches then give
+ * the same run. WARPHEAP_EMU_SEED overrides this call. */
 void wh_emu_set_seed(uint64_t seed);
+
+/* How many cores seed 0 uses; zero, the default, means all. With one it replays, unless blocks wait for each other. */
+void wh_emu_set_cores(unsigned cores);
+
+/* Whether a launch fails, instead of warning, when threads end while a barrier or a mask waits for them. */
+void wh_emu_set_strict(bool is_strict);
+
+/* As they are now, with the environment taken into account. */
+uint64_t wh_emu_seed(void);
+unsigned wh_emu_lanes(void);
 
 /* Runs `kernel(argument)` once per thread, and returns when all have ended. A failure is explained on stderr. */
 wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument);
@@ -37,10 +53,6 @@ wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *),
 /* The same, with the name that findings give the kernel. The text must stay as it is. */
 wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *),
                                   void *argument);
-
-/* For WH_LAUNCH in C: returns a function that, called with the kernel's own type and arguments, launches it. */
-typedef void wh_emu_function(void);
-wh_emu_function *wh_emu_launcher(const char *name, wh_dim3 grid, wh_dim3 block, wh_emu_function *kernel);
 
 /* This thread's last failed launch, or WH_EMU_OK; reading it clears it. */
 wh_emu_status wh_emu_last_error(void);

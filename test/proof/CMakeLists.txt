@@ -1,6 +1,7 @@
 find_path(WARPHEAP_XXHASH xxhash.h)
-if(NOT WARPHEAP_XXHASH)
-  message(STATUS "warpheap: skipping the proof: xxHash was not found (Debian: libxxhash-dev)")
+find_library(WARPHEAP_BOOST_CONTEXT boost_context)
+if(NOT WARPHEAP_XXHASH OR NOT WARPHEAP_BOOST_CONTEXT)
+  message(STATUS "warpheap: skipping the proof: xxHash or Boost.Context was not found (Debian: libxxhash-dev libboost-context-dev)")
   return()
 endif()
 

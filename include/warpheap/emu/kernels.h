@@ -1,0 +1,83 @@
+/* Part of <warpheap/emu.h>: qualifiers, shapes and launches. */
+#ifndef WARPHEAP_EMU_KERNELS_H
+#define WARPHEAP_EMU_KERNELS_H
+
+#include <warpheap/emu/inner.h>
+
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __managed__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+/* Empty, since the system's headers use it as an attribute's name. */
+#define __noinline__
+
+#define WH_DYNAMIC_SHARED(type, name) type *const name = (type *)wh_emu_here_.dynamic_shared
+
+#ifdef __cplusplus
+
+#define __forceinline__ inline
+#define __shared__ __attribute__((aligned(WH_EMU_SHARED_ALIGNMENT_))) thread_local
+
+struct dim3 : wh_dim3 {
+  constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) : wh_dim3{width, height, depth} {}
+  constexpr dim3(wh_dim3 shape) : wh_dim3(shape) {}
+};
+
+/* The kernel is inlined into the loop. Its arguments are copied out first, so that they can stay in registers. */
+template <class Body>
+void wh_emu_launch_body_(const char *name, dim3 grid, dim3 block, size_t shared_bytes, Body body) {
+  auto each_thread = [](void *closure) {
+    Body own = *static_cast<Body *>(closure);
+    WH_EMU_EACH_THREAD_(own())
+  };
+  wh_emu_start_({name, grid, block, shared_bytes}, each_thread, &body);
+}
+
+/* A copy that is made in a kernel must allocate nothing, so any other kind of argument is passed by reference. */
+template <class T, bool = __is_trivially_copyable(T)>
+struct wh_emu_argument_ {
+  T value;
+};
+template <class T>
+struct wh_emu_argument_<T, false> {
+  T &value;
+};
+
+#define WH_LAUNCH_(name, kernel, grid, block, bytes, ...)                                      \
+  [&](auto... wh_arguments_) {                                                                 \
+    [&](auto... wh_held_) {                                                                    \
+      wh_emu_launch_body_(name, grid, block, bytes,                                            \
+                          [&, wh_held_...]() mutable { WH_BARE_ kernel(wh_held_.value...); }); \
+    }(wh_emu_argument_<decltype(wh_arguments_)>{wh_arguments_}...);                            \
+  }(__VA_ARGS__)
+
+#else
+
+/* What the dialect lacks must not compile. */
+#pragma GCC diagnostic error "-Wimplicit-function-declaration"
+
+/* In C a plain inline function has no definition to fall back on. */
+#define __forceinline__ inline __attribute__((always_inline))
+#define __shared__ __attribute__((aligned(WH_EMU_SHARED_ALIGNMENT_))) static __thread
+
+typedef wh_dim3 dim3;
+
+/* In C an initialiser such as {8, 4} leaves the rest zero. */
+static inline wh_dim3 wh_emu_shape_(wh_dim3 shape) {
+  return (wh_dim3){shape.x, shape.y ? shape.y : 1, shape.z ? shape.z : 1};
+}
+static inline wh_dim3 wh_emu_line_(unsigned length) { return (wh_dim3){length, 1, 1}; }
+#define WH_EMU_DIM3_(size) _Generic(size, wh_dim3: wh_emu_shape_, default: wh_emu_line_) size
+
+/* The arguments may take up to 256 bytes. */
+#define WH_LAUNCH_(name, kernel, grid, block, bytes, ...)                                                   \
+  ((__typeof__(1 ? kernel : 0))wh_emu_launcher_(                                                            \
+      (wh_emu_launch_){name, WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), bytes}, (wh_emu_function_ *)kernel))( \
+      __VA_ARGS__)
+
+#endif
+#endif
