@@ -68,14 +68,15 @@ WH_INLINE uint32_t settle(visit *v, wh_hole mine, wh_request request, bool has_b
   /* Releases the new marks, and the frees that made the noted hole, to the next holder. */
   wh_sync(v->lanes);
   wh_fence();
-  wh_sync(v->lanes);
   if (WH_RARELY(v->state & WH_WATCHED) && placed && wh_leads(v->lanes)) {
     /* The page is in use again. Spare its later frees the trip up the index. */
     wh_room_grew(v->number, v->number);
     wh_fence();
     v->unlock -= WH_WATCHED;
   }
-  return leave(v, start);
+  leave(v, start);
+  wh_sync(v->lanes); /* a free that overtook the unlock could empty the page, and the next visitor would rewind it */
+  return start;
 }
 
 WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request request, wh_effort effort) {
