@@ -26,6 +26,7 @@ const race_case race_cases[] = {
     {"last_free_3_span", 2, "a=4000", "-a / b=32768 / c=4000"},
     {"last_free_2_evict", 2, "a=4000 -a", "b=32768 -b / c=4000 -c"},
     {"last_free_2_pairs", 1, "a=4000 b=4000", "-a | -b / c=4000! | d=4000!"},
+    {"last_free_2_before_unlock", 2, "a=8000 b=8000 c=8000 d=8000 -d d=400 -c", "x=1000! -x | y=16! / -d z=16!"},
     {"last_free_3_twice", 1, "a=100 b=100", "~a / ~a / -b"},
 
     /* Spans merge. */
@@ -37,6 +38,7 @@ const race_case race_cases[] = {
     {"merge_2_across_groups", 34, "a=49152 b=32768 c=475136 -b", "-a / d=81920"},
     {"merge_2_lost_claim", 2, "a=16384", "x=32768 / b=4000!"},
     {"merge_3_lost_claim", 2, "a=16384", "x=32768 / b=4000! / c=4000!", .preemptions = 3},
+    {"merge_2_lost_by_a_pair", 2, "a=16384", "x=32768 | y=32768 / b=4000!", .preemptions = 3},
     {"merge_2_twice", 4, "a=32768 b=32768", "~a / ~a"},
 
     /* Reclaim when full: a NULL has taught the room index, and a free must reach it. */
@@ -45,6 +47,12 @@ const race_case race_cases[] = {
     {"full_2_swap", 1, "a=8000 b=8000 x=4000", "-a c=8000! / -b d=8000!"},
     {"full_3_small", 1, "a=8000 b=8000 x=4000", "-a / -b / c=8000"},
     {"full_3_rivals", 1, "a=8000 b=8000", "-a / c=8000 / d=8000", .preemptions = 3},
+    {"full_3_two_wipes", 1, "a=100 b=8000 c=8000 x=4000", "-a / -b / d=4000", .preemptions = 3},
+    {"full_2_hole_moves", 1, "a=800 b=800 c=8000 d=800 e=5984 -b -d", "-a f=800! / y=1200"},
+    {"full_2_noted_hole_moves", 1, "a=800 b=800 c=8000 d=800 e=5984 -b -d x=1200", "-a f=800! / y=1200"},
+    /* Only the index leads to the one page that the span leaves. */
+    {"full_2_watch_ends", 40, "a=8000 b=8000 s=638976 x=4000", "c=16! / -a d=8000!"},
+    {"full_2_two_groups", 40, "b=100 d=8000 e=8000 a=131072 s=507904 x=4000", "-a | -b / c=4000", .preemptions = 3},
     {"full_2_span", 2, "a=32768 x=32768", "-a / b=32768"},
     {"full_2_span_to_small", 2, "a=32768", "-a / b=4000"},
     {"full_3_span_to_small", 2, "a=32768", "-a / b=4000 / c=4000", .preemptions = 3},
@@ -53,15 +61,22 @@ const race_case race_cases[] = {
 
     /* Counting, and the level `full`. */
     {"counted_2", 8, "a=100 b=20000", "-a c=100! d=20000! / -b e=200! f=30000!", "count=1"},
+    {"counted_2_pair", 8, "", "a=4000! -a | b=16! / c=16!", "count=1"},
     {"guarded_handover", 8, "", ">a=20 >b=5000 / <a <b", "check=full", .is_sampled_only = true},
     {"guarded_quarantine", 8, "a=20 b=20 c=20", "-a d=20! / -b e=20@64! -e / -c f=20! -f", "check=full",
      .is_sampled_only = true},
     {"guarded_pairs", 8, "a=40 b=40", "-a | -b / c=40! -c | d=40! -d", "check=full", .is_sampled_only = true},
     {"guarded_twice", 8, "a=20", "~a / ~a", "check=full", .is_sampled_only = true},
-    {"guarded_limit", 1, "a=8000", "-a b=8000! / c=8000", "check=full", .is_sampled_only = true},
+    {"guarded_limit", 1, "a=8000 b=8000", "-a c=8000! / x=16000", "check=full", .is_sampled_only = true},
+    {"guarded_fronts", 8, "a=100@64 -a", "b=100! / c=100@64!", "check=full", .is_sampled_only = true},
+    {"guarded_flush", 1, "a=20", "-a x=9000000 / y=9000000", "check=full", .is_sampled_only = true,
+     .is_unlimited = true},
+    {"guarded_resize", 8, "", "*a=20 / ^a", "check=full", .is_sampled_only = true, .needs_fresh_loads = true},
 
     /* Lanes that share a slot leave it one by one, and its memory is used again. */
     {"chain_shared_slot", 1, "", "+100 . a=4000 | +100 b=16 . c=4000 | +100 d=16 e=16 . f=4000",
      .is_sampled_only = true},
+    {"chain_last_holder", 3, "", "+100 . | +100 b=20000 . c=1000", .is_sampled_only = true},
+    {"chain_reused_memory", 1, "", "a=1000 -a / +100 . | +100 . / b=1000", .is_sampled_only = true},
 };
 const size_t race_case_count = sizeof race_cases / sizeof *race_cases;

@@ -29,7 +29,7 @@ static holding slots[SLOTS];
 static uint64_t live[MOST_PAGES * MAP_WORDS_PER_PAGE];
 static uint64_t live_in_launch[MOST_PAGES * MAP_WORDS_PER_PAGE];
 static refusals refused, given_up;
-static uint64_t allowed_faults;
+static uint64_t allowed_faults, fallible_calls;
 uint64_t nulls_returned;
 
 /* ---- The shadow map ---- */
@@ -107,6 +107,7 @@ static uint64_t *stamp_of(holding h, unsigned which) { return (uint64_t *)h.bloc
 
 void take(unsigned slot, request r) {
   const char *label = r.is_fallible ? FALLIBLE_LABEL : NULL;
+  if (r.is_fallible && wh_the_heap.injection.is_on) set_word(&fallible_calls, fallible_calls + 1);
   take_pause_count();
   char *block =
       r.alignment == WH_GRANULE ? SafeMalloc(r.size, label) : wh_aligned_alloc_at_(r.alignment, r.size, label, "@");
@@ -163,6 +164,7 @@ void open_heap(unsigned pages) {
   expect_equal("the heap's limit", wh_the_heap.limit_bytes, (uint64_t)pages * WH_PAGE);
   if (wh_the_heap.page_count > MOST_PAGES) fail("the heap is too large for the shadow map");
   memset(slots, 0, sizeof slots);
+  fallible_calls = wh_the_heap.checks ? wh_the_heap.checks->calls.value : 0;
   memset(live, 0, wh_the_heap.page_count * sizeof *live * MAP_WORDS_PER_PAGE);
 }
 
@@ -199,8 +201,10 @@ static void compare_with_heap(void) {
   expect_equal("committed bytes", stats.total.committed_bytes, committed);
   expect_equal("blocks outside the quarantine", blocks_in_heap(), blocks);
   if (wh_the_heap.level == WH_FULL) expect_equal("bytes charged", wh_the_heap.checks->charged.value, footprints);
+  if (wh_the_heap.checks)
+    expect_equal("calls that injection numbered", wh_the_heap.checks->calls.value, fallible_calls);
   for (const wh_books *books = wh_the_heap.control->books; books < wh_the_heap.control->books + WH_BOOKS; books++) {
-    if (books->peak_bytes.value < books->live_bytes.value) fail("a peak is below the live bytes");
+    if ((int64_t)books->peak_bytes.value < (int64_t)books->live_bytes.value) fail("a peak is below the live bytes");
   }
 }
 

@@ -325,7 +325,7 @@ unsigned list_moves(move moves[MOST_MOVES]) {
   FOR_EACH_LANE(n, now.at_step) {
     const lane *l = &now.lanes[n];
     if (!is_held_up(n, l->step.word, now.late_count)) moves[count++] = (move){TAKE_STEP, (uint8_t)n, 0};
-    if (the_model >= LATE_WRITES && !l->is_awaited && !l->step.at->acquires && now.late_count < MOST_LATE_STEPS)
+    if (the_model >= LATE_WRITES && !l->is_awaited && !acquires(&l->step) && now.late_count < MOST_LATE_STEPS)
       moves[count++] = (move){SEND_OFF, (uint8_t)n, 0};
   }
   for (uint64_t n = 0; n < now.late_count; n++) {

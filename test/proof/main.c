@@ -76,7 +76,7 @@ static void sample_case(const race_case *c, uint64_t schedules, uint64_t seed) {
   is_journaling = true;
   bookmark before = mark_journal();
   for (uint64_t n = 0; n < schedules; n++) {
-    k.model = (memory_model)(IN_ORDER + n % 3);
+    k.model = (memory_model)(IN_ORDER + n % (c->needs_fresh_loads ? 2 : 3));
     give_ups += run_at_random(k);
     undo_to(before);
   }

@@ -152,7 +152,7 @@ uint64_t perform(const atomic_step *step, bool is_late) {
   }
   if (step->kind != STEP_STORE && !is_late) {
     view *own = &views[step->lane];
-    vector_clock *gains = step->at->acquires && step->at->weakened != UNORDERED ? &own->now : &own->observed;
+    vector_clock *gains = acquires(step) ? &own->now : &own->observed;
     set_clock(gains, joined(*gains, read->released));
   }
   if (changes(step)) write_word(history, step);

@@ -61,6 +61,8 @@ static inline uint64_t outcome_of(step_kind kind, uint64_t old, uint64_t value, 
 
 /* ---- Unless the model is UNTRACKED ---- */
 
+static inline bool acquires(const atomic_step *step) { return step->at->acquires && step->at->weakened != UNORDERED; }
+
 void stamp_with_clocks(atomic_step *step);
 
 /* Returns what the step read. A late step acquires nothing, since its lane has gone on. */

@@ -19,16 +19,16 @@ typedef struct call {
 static call calls[MOST_TRACKED_LANES][MOST_CALLS];
 static uint64_t mailboxes['z' - 'a' + 1];
 
-static void allocate_and_send(const uint64_t *mailbox, size_t size) {
-  lane_issue(SITE("store", STEP_STORE, false), mailbox, (uintptr_t)SafeMalloc(size, NULL), 0);
+static void send(unsigned slot, void *block) {
+  lane_issue(SITE("store", STEP_STORE, false), &mailboxes[slot], (uintptr_t)block, 0);
 }
 
-static void receive_and_free(const uint64_t *mailbox) {
+static void *receive(unsigned slot) {
   for (;; lane_pause()) {
-    lane_issue(SITE("load", STEP_LOAD, false), mailbox, 0, 0);
-    if (lane_await()) break;
+    lane_issue(SITE("load", STEP_LOAD, false), &mailboxes[slot], 0, 0);
+    uint64_t block = lane_await();
+    if (block) return (void *)block; /* NOLINT(performance-no-int-to-ptr) */
   }
-  SafeFree((void *)lane_await(), NULL); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 static void run_calls(unsigned lane) {
@@ -40,8 +40,10 @@ static void run_calls(unsigned lane) {
     if (c->verb == '=') take(c->slot, c->wanted);
     if (c->verb == '-') give(c->slot);
     if (c->verb == '~') give_in_a_race(c->slot);
-    if (c->verb == '>') allocate_and_send(&mailboxes[c->slot], c->wanted.size);
-    if (c->verb == '<') receive_and_free(&mailboxes[c->slot]);
+    if (c->verb == '>') send(c->slot, SafeMalloc(c->wanted.size, NULL));
+    if (c->verb == '*') send(c->slot, wh_calloc(1, c->wanted.size));
+    if (c->verb == '<') SafeFree(receive(c->slot), NULL);
+    if (c->verb == '^') SafeFree(wh_realloc(receive(c->slot), 1), NULL);
     if (c->verb == '+') frame = wh_stack_push(&stack, frame_bytes = c->wanted.size);
     if (c->verb == '+' || c->verb == '.') lane_touch(frame, frame_bytes, true);
     if (c->verb == '.') wh_stack_end(&stack);
@@ -50,7 +52,7 @@ static void run_calls(unsigned lane) {
 
 static char *parse_call(char *text, call *c) {
   *c = (call){.verb = '=', .wanted.alignment = WH_GRANULE};
-  if (strchr("-~<>+.", *text)) c->verb = *text++;
+  if (strchr("-~<>*^+.", *text)) c->verb = *text++;
   if (c->verb != '+' && c->verb != '.') c->slot = (unsigned)(*text++ - 'a');
   if (c->verb == '+' || *text == '=') c->wanted.size = (uint32_t)strtoul(text + (*text == '='), &text, 10);
   if (*text == '@') c->wanted.alignment = (uint32_t)strtoul(text + 1, &text, 10);
@@ -86,6 +88,7 @@ kernel prepare_case(const race_case *c) {
   setenv("WARPHEAP_OPTIONS", options, true);
   open_heap(c->pages);
   if (wh_the_heap.ring_bytes) wh_the_heap.ring_bytes = 64;
+  if (c->is_unlimited) wh_the_heap.limit_bytes = 4 * wh_the_heap.block_bytes;
   run_at_random(compile(c->before));
   return compile(c->race);
 }
