@@ -39,12 +39,10 @@ WH_INLINE bool sweep(visit *v, wh_request request, uint32_t largest, wh_effort e
   bool inner = effort == WH_THOROUGH || largest < WH_WORD_GRANULES;
   wh_findings found = wh_find_holes(v->lanes, wh_page_at(v->number), request, inner);
   uint32_t live = wh_sum(v->lanes, found.live_granules);
-  if (WH_RARELY(live != wh_used(v->state))) {
-    /* Warps that took granules from the top do not say when their marks have landed. The marks can only fall short of
-     * the state, so all have landed if the two agree. */
-    if (!(v->state & WH_SETTLED)) return false;
-    wh_fence(); /* acquires the frees that the state did not count yet, in time for the leader to pass them on */
-  }
+  /* Warps that took granules from the top do not say when their marks have landed, and a free clears its mark before
+   * it reaches the state. The marks can only fall short of the state, so neither is under way if the two agree. Then
+   * no granule is counted twice, and entering the page has acquired every free that made a hole. */
+  if (live != wh_used(v->state)) return false;
   *mine = wh_share_holes(v->lanes, &found, request);
   bool exact = !wh_any(v->lanes, *mine != WH_NOWHERE) && (inner || wh_hole_length(found.largest) >= WH_WORD_GRANULES);
   v->note = wh_join(exact ? live : 0, found.largest);

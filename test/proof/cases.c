@@ -47,11 +47,13 @@ const race_case race_cases[] = {
     {"full_2_swap", 1, "a=8000 b=8000 x=4000", "-a c=8000! / -b d=8000!"},
     {"full_3_small", 1, "a=8000 b=8000 x=4000", "-a / -b / c=8000"},
     {"full_3_rivals", 1, "a=8000 b=8000", "-a / c=8000 / d=8000", .preemptions = 3},
-    {"full_3_two_wipes", 1, "a=100 b=8000 c=8000 x=4000", "-a / -b / d=4000", .preemptions = 3},
+    {"full_3_two_wipes", 1, "a=100 e=100 b=8000 c=8000 x=4000 -e", "-a / -b / d=4000", .preemptions = 3},
+    {"full_3_free_under_way", 1, "a=2000 b=8000 e=4000 x=16000", "-a / c=2000 | f=1600 / d=700", .preemptions = 3},
     {"full_2_hole_moves", 1, "a=800 b=800 c=8000 d=800 e=5984 -b -d", "-a f=800! / y=1200"},
     {"full_2_noted_hole_moves", 1, "a=800 b=800 c=8000 d=800 e=5984 -b -d x=1200", "-a f=800! / y=1200"},
     /* Only the index leads to the one page that the span leaves. */
     {"full_2_watch_ends", 40, "a=8000 b=8000 s=638976 x=4000", "c=16! / -a d=8000!"},
+    {"full_2_pair_asks_again", 40, "a=8000 b=8000 s=638976 x=4000", "-a c=8000! | -b / d=16"},
     {"full_2_two_groups", 40, "b=100 d=8000 e=8000 a=131072 s=507904 x=4000", "-a | -b / c=4000", .preemptions = 3},
     {"full_2_span", 2, "a=32768 x=32768", "-a / b=32768"},
     {"full_2_span_to_small", 2, "a=32768", "-a / b=4000"},
@@ -61,7 +63,6 @@ const race_case race_cases[] = {
 
     /* Counting, and the level `full`. */
     {"counted_2", 8, "a=100 b=20000", "-a c=100! d=20000! / -b e=200! f=30000!", "count=1"},
-    {"counted_2_pair", 8, "", "a=4000! -a | b=16! / c=16!", "count=1"},
     {"guarded_handover", 8, "", ">a=20 >b=5000 / <a <b", "check=full", .is_sampled_only = true},
     {"guarded_quarantine", 8, "a=20 b=20 c=20", "-a d=20! / -b e=20@64! -e / -c f=20! -f", "check=full",
      .is_sampled_only = true},
@@ -69,9 +70,11 @@ const race_case race_cases[] = {
     {"guarded_twice", 8, "a=20", "~a / ~a", "check=full", .is_sampled_only = true},
     {"guarded_limit", 1, "a=8000 b=8000", "-a c=8000! / x=16000", "check=full", .is_sampled_only = true},
     {"guarded_fronts", 8, "a=100@64 -a", "b=100! / c=100@64!", "check=full", .is_sampled_only = true},
-    {"guarded_flush", 1, "a=20", "-a x=9000000 / y=9000000", "check=full", .is_sampled_only = true,
-     .is_unlimited = true},
-    {"guarded_resize", 8, "", "*a=20 / ^a", "check=full", .is_sampled_only = true, .needs_fresh_loads = true},
+    {"guarded_flush", 1, "a=20 b=20 -a", "x=9000000 / -b", "check=full", .is_sampled_only = true, .is_unlimited = true},
+    /* All the 505 pages that `full` gives this heap. */
+    {"guarded_flush_for_room", 1, "a=20", "-a x=8273888!", "check=full", .is_sampled_only = true, .is_unlimited = true},
+    {"guarded_resize", 8, "", "*a=20 *b=33000 / ^a ^b", "check=full", .is_sampled_only = true,
+     .needs_fresh_loads = true},
 
     /* Lanes that share a slot leave it one by one, and its memory is used again. */
     {"chain_shared_slot", 1, "", "+100 . a=4000 | +100 b=16 . c=4000 | +100 d=16 e=16 . f=4000",
