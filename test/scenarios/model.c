@@ -1,7 +1,7 @@
 /* Random calls from random lanes in heaps so small that pages keep changing hands, against a shadow map. */
 #include "scenario.h"
 
-enum { THREADS = 384, SLOTS = 4, STEPS = 10, SHADOW_GRANULES = (32 << 20) / 16 };
+enum { BLOCKS = 3, MOST_THREADS = 384, SLOTS = 4, STEPS = 10, SHADOW_GRANULES = (32 << 20) / 16 };
 
 typedef struct slot {
   void *block;
@@ -9,7 +9,7 @@ typedef struct slot {
 } slot;
 
 typedef struct model {
-  slot slots[THREADS * SLOTS];
+  slot slots[MOST_THREADS * SLOTS];
   unsigned shadow[SHADOW_GRANULES]; /* the tag of the block on each granule; addresses wrap beyond the heap's size */
   unsigned overlaps, garbled, misaligned, served;
 } model;
@@ -26,7 +26,7 @@ static __device__ void paint(model *m, const slot *s, unsigned from, unsigned to
 
 static __global__ void take_steps(model *m, uint32_t seed, uint32_t octaves) {
   /* Each launch frees other threads' blocks. */
-  slot *own = &m->slots[(size_t)(thread_number() * 5 + seed % 1000) % THREADS * SLOTS];
+  slot *own = &m->slots[(size_t)(thread_number() * 5 + seed % 1000) % (BLOCKS * blockDim.x) * SLOTS];
   for (uint32_t step = 0; step < STEPS; step++) {
     uint32_t warp_choice = mix(seed + step + thread_number() / 64 * 100);
     uint32_t choice = mix(mix(seed + step) + thread_number());
@@ -57,7 +57,7 @@ static void expect_heap_matches(const model *m) {
   EXPECT_EQ(wh_heap_check(), WH_OK);
   uint64_t blocks = 0;
   uint64_t committed = 0;
-  for (unsigned n = 0; n < THREADS * SLOTS; n++) {
+  for (unsigned n = 0; n < MOST_THREADS * SLOTS; n++) {
     blocks += m->slots[n].block != NULL;
     committed += m->slots[n].block ? (m->slots[n].size + 15) / 16 * 16 : 0;
   }
@@ -69,19 +69,27 @@ static void expect_heap_matches(const model *m) {
 
 static __global__ void free_slots(model *m) { free(m->slots[thread_number()].block); }
 
-SCENARIO(random_calls_agree_with_a_shadow_map) {
+static void run_model(unsigned threads_per_block) {
   static const size_t heaps[] = {40 * KIB, 600 * KIB, 8 * MIB};
   for (unsigned n = 0; n < sizeof heaps / sizeof *heaps; n++) {
     use_heap_of(heaps[n]);
     model *m = SHARED(model, 1);
     for (uint32_t launch = 0; launch < 4; launch++) {
       uint32_t seed = mix(scenario_seed * 64 + n * 8 + launch);
-      WH_LAUNCH(take_steps, THREADS / 128, 128, m, seed, 5 + 3 * n + seed % 8); /* sizes drift */
+      WH_LAUNCH(take_steps, BLOCKS, threads_per_block, m, seed, 5 + 3 * n + seed % 8); /* sizes drift */
       expect_heap_matches(m);
     }
     EXPECT_BETWEEN(m->served, 100, UINT32_MAX);
-    WH_LAUNCH(free_slots, THREADS * SLOTS / 128, 128, m);
+    WH_LAUNCH(free_slots, MOST_THREADS * SLOTS / 128, 128, m);
     EXPECT(allocate_one(stats_now().capacity_bytes));
     EXPECT_MENTIONS(take_messages(), " free on device", 0);
   }
+}
+
+SCENARIO(random_calls_agree_with_a_shadow_map) {
+  run_model(MOST_THREADS / BLOCKS); /* a crowd, which is slow to simulate on a full heap */
+}
+
+SCENARIO(random_calls_of_three_warps_agree_with_a_shadow_map) {
+  run_model(32); /* cheap enough for hundreds of seeds */
 }
