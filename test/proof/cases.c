@@ -5,8 +5,8 @@ const race_case race_cases[] = {
     /* Refill: adopting a page, running off its top, and sweeping it. */
     {"refill_2_adopt", 1, "", "a=4000! / b=4000!"},
     {"refill_3_adopt", 1, "", "a=4000! / b=4000! / c=4000!"},
-    {"refill_2_next_page", 2, "a=8000 b=4000", "c=4000! / d=4000!"},
-    {"refill_3_next_page", 2, "a=8000 b=4000", "c=4000! / d=4000! / e=4000!"},
+    {"refill_2_next_page", 2, "a=4000 b=4000 c=1600", "d=8000! / e=8000!"},
+    {"refill_3_next_page", 4, "a=4000 b=4000 c=1600", "d=8000! / e=8000! / f=8000!"},
     {"refill_2_holes", 1, "a=4000 b=4000 c=4000 d=4000 -a -c", "e=4000! / f=4000!"},
     {"refill_3_holes", 1, "a=4000 b=4000 c=4000 d=4000 -a -c", "e=4000! / f=4000! / -b", .preemptions = 3},
     {"refill_3_noted_hole", 1, "a=6000 b=320 c=8000 d=800 h=528 -b -d d=800", "-a / e=480 | f=480 / g=96",
@@ -27,6 +27,8 @@ const race_case race_cases[] = {
     {"last_free_2_evict", 2, "a=4000 -a", "b=32768 -b / c=4000 -c"},
     {"last_free_2_pairs", 1, "a=4000 b=4000", "-a | -b / c=4000! | d=4000!"},
     {"last_free_2_before_unlock", 2, "a=8000 b=8000 c=8000 d=8000 -d d=400 -c", "x=1000! -x | y=16! / -d z=16!"},
+    /* The cursor reaches its first review, which flags the page behind it. */
+    {"last_free_2_flagged", 16, "a=8000 b=8000 c=8000 d=8000 e=8000 f=8000 g=8000 h=8000 i=100", "j=8000! / -i"},
     {"last_free_3_twice", 1, "a=100 b=100", "~a / ~a / -b"},
 
     /* Spans merge. */
@@ -48,7 +50,8 @@ const race_case race_cases[] = {
     {"full_3_small", 1, "a=8000 b=8000 x=4000", "-a / -b / c=8000"},
     {"full_3_rivals", 1, "a=8000 b=8000", "-a / c=8000 / d=8000", .preemptions = 3},
     {"full_3_two_wipes", 1, "a=100 e=100 b=8000 c=8000 x=4000 -e", "-a / -b / d=4000", .preemptions = 3},
-    {"full_3_free_under_way", 1, "a=2000 b=8000 e=4000 x=16000", "-a / c=2000 | f=1600 / d=700", .preemptions = 3},
+    {"full_3_free_under_way", 1, "a=2000 b=8000 g=800 e=3200 -g x=3000", "-a / c=2000 | f=480 / d=2000",
+     .preemptions = 3},
     {"full_2_hole_moves", 1, "a=800 b=800 c=8000 d=800 e=5984 -b -d", "-a f=800! / y=1200"},
     {"full_2_noted_hole_moves", 1, "a=800 b=800 c=8000 d=800 e=5984 -b -d x=1200", "-a f=800! / y=1200"},
     /* Only the index leads to the one page that the span leaves. */

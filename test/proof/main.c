@@ -52,7 +52,7 @@ static const race_case *case_named(const char *name) {
 
 static void list_cases(void) {
   for (const race_case *c = race_cases; c < race_cases + race_case_count; c++)
-    printf("{\"name\": \"%s\", \"preemptions\": %u, \"is_sampled_only\": %d}\n", c->name,
+    printf("{\"name\": \"%s\", \"race\": \"%s\", \"preemptions\": %u, \"is_sampled_only\": %d}\n", c->name, c->race,
            c->preemptions ? c->preemptions : UNBOUNDED, c->is_sampled_only);
 }
 
