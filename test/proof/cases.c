@@ -62,6 +62,7 @@ const race_case race_cases[] = {
     {"full_2_span_to_small", 2, "a=32768", "-a / b=4000"},
     {"full_3_span_to_small", 2, "a=32768", "-a / b=4000 / c=4000", .preemptions = 3},
     {"full_2_swap_spans", 4, "a=32768 b=32768 x=32768", "-a c=32768! / -b d=32768!"},
+    {"full_1_pair_of_spans", 4, "a=32768 b=32768 x=32768", "-a c=32768! | -b"},
     {"full_3_span_and_small", 2, "a=32768 x=16", "-a / b=32768 / c=4000", .preemptions = 3},
 
     /* Counting, and the level `full`. */
