@@ -83,15 +83,20 @@ static bool go_to_next_plane(void) {
   return true;
 }
 
-/* A fiber whose thread has ended waits here for one of a later block, or of a later launch. */
+/* A fiber whose thread has ended waits for one of a later block, or of a later launch. */
 static void run_threads(wh_emu_lane *previous, wh_emu_lane *lane) {
   (void)previous;
   wh_fiber_arrive(NULL, fiber_of(host_of(wh_emu_entered)));
   wh_emu_here_.running = lane;
   threadIdx = lane->index;
   for (;;) {
+    const wh_emu_loops_ *loops = &wh_emu_the_job.loops;
+    if (!wh_emu_here_.row_end) {
+      loops->in_lane(loops->argument);
+      continue;
+    }
     do {
-      wh_emu_the_job.each_thread(wh_emu_the_job.argument);
+      loops->in_plane(loops->argument);
     } while (wh_emu_here_.row_end && go_to_next_plane());
     wh_emu_request_(WH_EMU_END_, NULL, 0, 0, 0);
   }
@@ -150,6 +155,7 @@ void wh_emu_enter_block(const wh_emu_block *block) {
   wh_emu_here_ = (wh_emu_core_){.is_seeded = job->settings.seed != 0,
                                 .first_warp = (unsigned)block->number * job->block_warps,
                                 .kernel = job->tag,
+                                .launch = job->serial,
                                 .dynamic_shared = block->dynamic_shared};
   last_weary = 0;
   rest();
@@ -231,6 +237,7 @@ bool wh_emu_run_straight(wh_emu_block *block) {
   wh_emu_lane *own = &block->lanes[number];
   wh_emu_lane parked = *own;
   *own = *runner;
+  *WH_EMU_OPERANDS_(own) = *WH_EMU_OPERANDS_(runner);
   own->index = parked.index;
   own->next = parked.next;
   runner->context = parked.context;

@@ -11,11 +11,11 @@
 #endif
 #define FLOAT_REGISTERS(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
 
-/* A large structure goes on the stack in one piece on x86-64, and by its address elsewhere. */
+/* A large structure goes on the stack on x86-64, where it is copied faster than words are. */
 #if defined(__x86_64__)
-#define STACK_SLOTS(X) X(0)
+#define STACK_SLOTS(X) X(0) X(1) X(2) X(3)
 typedef struct slot {
-  uint64_t words[32];
+  uint64_t words[8];
 } slot;
 #else
 /* clang-format off */
@@ -49,14 +49,16 @@ enum { DEEPEST = 16 };
 static _Thread_local launch pending[DEEPEST];
 static _Thread_local unsigned depth;
 
-static void replay(void *argument) {
-  const call *c = argument;
+__attribute__((always_inline)) static inline void replay(const call *c) {
 #define INTEGER_ARGUMENT(n) c->integers[n],
 #define FLOAT_ARGUMENT(n) c->reals[n],
 #define STACK_ARGUMENT(n) c->slots[n],
-  WH_EMU_EACH_THREAD_(((void (*)(PARAMETERS))c->kernel)(
-      INTEGER_REGISTERS(INTEGER_ARGUMENT) FLOAT_REGISTERS(FLOAT_ARGUMENT) STACK_SLOTS(STACK_ARGUMENT) 0))
+  ((void (*)(PARAMETERS))c->kernel)(INTEGER_REGISTERS(INTEGER_ARGUMENT) FLOAT_REGISTERS(FLOAT_ARGUMENT)
+                                        STACK_SLOTS(STACK_ARGUMENT) 0);
 }
+
+static void replay_in_plane(void *argument) { WH_EMU_EACH_IN_PLANE_(replay(argument)) }
+static void replay_in_lane(void *argument) { WH_EMU_EACH_IN_LANE_(replay(argument)) }
 
 /* Slots beyond the real arguments are the caller's own frame, which is read and never used. */
 __attribute__((no_sanitize_address)) static void capture(PARAMETERS) {
@@ -67,7 +69,8 @@ __attribute__((no_sanitize_address)) static void capture(PARAMETERS) {
 #define SAVE_FLOAT(n) c.reals[n] = real##n;
 #define SAVE_SLOT(n) c.slots[n] = slot##n;
   INTEGER_REGISTERS(SAVE_INTEGER)
-  FLOAT_REGISTERS(SAVE_FLOAT) STACK_SLOTS(SAVE_SLOT) wh_emu_start_(l.shape, replay, &c);
+  FLOAT_REGISTERS(SAVE_FLOAT)
+  STACK_SLOTS(SAVE_SLOT) wh_emu_start_(l.shape, (wh_emu_loops_){replay_in_plane, replay_in_lane, &c});
 }
 
 wh_emu_function_ *wh_emu_launcher_(wh_emu_launch_ shape, wh_emu_function_ *kernel) {

@@ -42,8 +42,8 @@ static inline unsigned source_of(wh_emu_operation_ operation, unsigned lane, uns
 __attribute__((always_inline)) static inline void shuffle(wh_emu_warp *warp, uint64_t members, bool alike,
                                                           wh_emu_operation_ operation) {
   unsigned lanes = wh_emu_the_job.settings.lanes;
-  wh_emu_lane *all = warp->lanes;
-  unsigned source = wh_emu_first(warp, members)->source;
+  wh_emu_operands_ *all = WH_EMU_OPERANDS_(warp->lanes);
+  unsigned source = WH_EMU_OPERANDS_(wh_emu_first(warp, members))->source;
   if (alike && members == UINT64_MAX >> (64 - lanes)) {
     for (unsigned n = 0; n < lanes; n++) all[n].result = all[source_of(operation, n, source, lanes)].value;
     return;
@@ -59,11 +59,11 @@ __attribute__((always_inline)) static inline void shuffle(wh_emu_warp *warp, uin
 static bool check(wh_emu_warp *warp, uint64_t members, bool alike) {
   unsigned lanes = wh_emu_the_job.settings.lanes;
   const wh_emu_lane *first = wh_emu_first(warp, members);
-  uint64_t absent = first->mask & warp->launched & ~warp->live;
-  uint64_t missing = first->mask & ~warp->launched & UINT64_MAX >> (64 - lanes);
+  uint64_t absent = WH_EMU_OPERANDS_(first)->mask & warp->launched & ~warp->live;
+  uint64_t missing = WH_EMU_OPERANDS_(first)->mask & ~warp->launched & UINT64_MAX >> (64 - lanes);
   uint64_t shufflers = wh_emu_operation_of(first) < WH_EMU_SHUFFLE_ ? 0 : members;
   for (uint64_t left = alike && !missing ? shufflers & -shufflers : shufflers; left; left &= left - 1) {
-    unsigned source = wh_emu_first(warp, left)->source;
+    unsigned source = WH_EMU_OPERANDS_(wh_emu_first(warp, left))->source;
     unsigned width = source >> 8;
     if (width - 1 >= lanes || width & (width - 1)) {
       wh_emu_fail(WH_EMU_BAD_MASK, warp->block, "a shuffle's width is %u, not a power of two up to %u", width, lanes);
@@ -79,16 +79,18 @@ static bool check(wh_emu_warp *warp, uint64_t members, bool alike) {
 
 static uint64_t lanes_with(const wh_emu_warp *warp, uint64_t among, uint64_t value) {
   uint64_t same = 0;
-  for (; among; among &= among - 1) same |= wh_emu_first(warp, among)->value == value ? among & -among : 0;
+  for (; among; among &= among - 1)
+    same |= WH_EMU_OPERANDS_(wh_emu_first(warp, among))->value == value ? among & -among : 0;
   return same;
 }
 
 /* The result that all members share. */
 static uint64_t combined(const wh_emu_warp *warp, uint64_t members, wh_emu_operation_ operation) {
-  uint64_t all = wh_emu_first(warp, members)->value;
+  uint64_t all = WH_EMU_OPERANDS_(wh_emu_first(warp, members))->value;
   uint64_t rest = members & (members - 1);
-#define FOLD(step)                                                                                      \
-  for (uint64_t value; rest && (value = wh_emu_first(warp, rest)->value, true); rest &= rest - 1) step; \
+#define FOLD(step)                                                                                                  \
+  for (uint64_t value; rest && (value = WH_EMU_OPERANDS_(wh_emu_first(warp, rest))->value, true); rest &= rest - 1) \
+    step;                                                                                                           \
   return all
   switch (operation) {
     case WH_EMU_BALLOT_:
@@ -119,7 +121,7 @@ static uint64_t combined(const wh_emu_warp *warp, uint64_t members, wh_emu_opera
 }
 
 static void give_result(const wh_emu_warp *warp, uint64_t lanes, uint64_t result) {
-  FOR_EACH_LANE(lane, warp, lanes, lane->result = result)
+  FOR_EACH_LANE(lane, warp, lanes, WH_EMU_OPERANDS_(lane)->result = result)
 }
 
 static void complete(wh_emu_warp *warp, uint64_t members, bool alike) {
@@ -135,7 +137,7 @@ static void complete(wh_emu_warp *warp, uint64_t members, bool alike) {
     shuffle(warp, members, alike, WH_EMU_SHUFFLE_XOR_);
   } else if (operation == WH_EMU_MATCH_ANY_) {
     for (uint64_t left = members, same; left; left &= ~same) {
-      same = lanes_with(warp, left, wh_emu_first(warp, left)->value);
+      same = lanes_with(warp, left, WH_EMU_OPERANDS_(wh_emu_first(warp, left))->value);
       give_result(warp, same, same);
     }
   } else if (operation != WH_EMU_SYNC_) {
@@ -148,7 +150,7 @@ static void complete(wh_emu_warp *warp, uint64_t members, bool alike) {
 /* At 64 lanes, 0xffffffff also means the upper lanes, unless those have gone on to a barrier. */
 static uint64_t members_for(const wh_emu_warp *warp, const wh_emu_lane *lane) {
   uint64_t upper = lane->request & WH_EMU_WHOLE_WARP_ ? ~(warp->at_barrier | UINT32_MAX) : 0;
-  return (lane->mask | upper) & warp->live;
+  return (WH_EMU_OPERANDS_(lane)->mask | upper) & warp->live;
 }
 
 static void complete_if_due(wh_emu_warp *warp, const wh_emu_lane *lane) {
@@ -231,11 +233,12 @@ static void note_waiting(wh_emu_warp *warp, uint64_t group, wh_emu_operation_ op
   for (; group; group &= group - 1) {
     const wh_emu_lane *lane = wh_emu_first(warp, group);
     uint64_t *polled_address = &wh_emu_annex_of(warp->block, lane)->polled_address;
-    if (operation == WH_EMU_SLEEP_ && lane->value > warp->block->sleep) warp->block->sleep = (unsigned)lane->value;
+    if (operation == WH_EMU_SLEEP_ && WH_EMU_OPERANDS_(lane)->value > warp->block->sleep)
+      warp->block->sleep = (unsigned)WH_EMU_OPERANDS_(lane)->value;
     if (operation == WH_EMU_SPIN_ ||
-        (operation == WH_EMU_SLEEP_ ? wh_emu_line_of(lane) != 0 : lane->value == *polled_address))
+        (operation == WH_EMU_SLEEP_ ? wh_emu_line_of(lane) != 0 : WH_EMU_OPERANDS_(lane)->value == *polled_address))
       warp->pollers |= bit_of(warp, lane);
-    if (operation == WH_EMU_POLL_) *polled_address = lane->value;
+    if (operation == WH_EMU_POLL_) *polled_address = WH_EMU_OPERANDS_(lane)->value;
   }
 }
 
@@ -262,7 +265,8 @@ static void settle_group(wh_emu_warp *warp, uint64_t group, bool alike) {
 }
 
 static inline uint64_t difference(const wh_emu_lane *a, const wh_emu_lane *b, bool has_mask) {
-  return (a->request ^ b->request) | ((uintptr_t)a->place ^ (uintptr_t)b->place) | (has_mask ? a->mask ^ b->mask : 0);
+  return (a->request ^ b->request) | ((uintptr_t)a->place ^ (uintptr_t)b->place) |
+         (has_mask ? WH_EMU_OPERANDS_(a)->mask ^ WH_EMU_OPERANDS_(b)->mask : 0);
 }
 
 void wh_emu_settle(wh_emu_warp *warp, uint64_t lanes) {
@@ -270,7 +274,9 @@ void wh_emu_settle(wh_emu_warp *warp, uint64_t lanes) {
   uint64_t awaited = warp->live & ~warp->at_barrier;
   uint64_t unlike = 0;
   if (wh_emu_operation_of(first) >= WH_EMU_SHUFFLE_) {
-    FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, true) | (lane->source ^ first->source))
+    FOR_EACH_LANE(
+        lane, warp, lanes,
+        unlike |= difference(lane, first, true) | (WH_EMU_OPERANDS_(lane)->source ^ WH_EMU_OPERANDS_(first)->source))
   } else if (wh_emu_operation_of(first) >= WH_EMU_SYNC_) {
     FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, true))
   } else {

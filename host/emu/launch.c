@@ -64,7 +64,7 @@ static void trim_fibers(const wh_emu_job *job) {
 }
 
 /* `known_as` names the kernel in findings. */
-static wh_emu_status run(wh_emu_launch_ launch, const char *known_as, void (*each_thread)(void *), void *argument) {
+static wh_emu_status run(wh_emu_launch_ launch, const char *known_as, wh_emu_loops_ loops) {
   const char *refusal = why_not(&launch);
   if (refusal) {
     fprintf(stderr, "warpheap: emulator: %s\n", refusal);
@@ -77,8 +77,7 @@ static wh_emu_status run(wh_emu_launch_ launch, const char *known_as, void (*eac
   pthread_mutex_lock(&device);
   wh_emu_job *job = &wh_emu_the_job;
   job->launch = launch;
-  job->each_thread = each_thread;
-  job->argument = argument;
+  job->loops = loops;
   job->tag = (unsigned)tagged.shared_bytes;
   describe_job(job);
   trim_fibers(job);
@@ -98,26 +97,24 @@ static wh_emu_status run(wh_emu_launch_ launch, const char *known_as, void (*eac
   return status;
 }
 
-wh_emu_status wh_emu_start_(wh_emu_launch_ launch, void (*each_thread)(void *), void *argument) {
-  return run(launch, launch.name, each_thread, argument);
-}
+wh_emu_status wh_emu_start_(wh_emu_launch_ launch, wh_emu_loops_ loops) { return run(launch, launch.name, loops); }
 
 typedef struct call {
   void (*kernel)(void *);
   void *argument;
 } call;
 
-static void call_for_each_thread(void *argument) {
-  call c = *(const call *)argument;
-  WH_EMU_EACH_THREAD_(c.kernel(c.argument))
-}
+static void call_once(const call *c) { c->kernel(c->argument); }
+static void call_in_plane(void *argument) { WH_EMU_EACH_IN_PLANE_(call_once(argument)) }
+static void call_in_lane(void *argument){WH_EMU_EACH_IN_LANE_(call_once(argument))}
 
-wh_emu_status wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *),
-                                  void *argument) {
+wh_emu_status
+    wh_emu_launch_named(const char *name, wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument) {
   const char *known_as = name;
   if (!name && !wh_emu_here_.running && wh_heap_prepare() == WH_OK && ((const wh_heap *)wh_heap_symbol())->checks)
     known_as = wh_emu_symbol_at((uintptr_t)kernel);
-  return run((wh_emu_launch_){name, grid, block, 0}, known_as, call_for_each_thread, &(call){kernel, argument});
+  return run((wh_emu_launch_){name, grid, block, 0}, known_as,
+             (wh_emu_loops_){call_in_plane, call_in_lane, &(call){kernel, argument}});
 }
 
 wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument) {

@@ -23,7 +23,7 @@ enum {
 
 /* After the lanes of a block's threads come one that runs them in a plain loop, and one that stands for the scheduler.
  */
-enum { WH_EMU_RUNNER = WH_EMU_MAX_BLOCK, WH_EMU_HOST, WH_EMU_BLOCK_LANES };
+enum { WH_EMU_RUNNER = WH_EMU_MAX_BLOCK, WH_EMU_HOST };
 
 typedef wh_emu_lane_ wh_emu_lane;
 
@@ -66,8 +66,9 @@ typedef struct wh_emu_block {
   void *dynamic_shared;
   size_t shared_bytes;
   wh_emu_warp warps[WH_EMU_MAX_BLOCK / 32];
-  wh_emu_lane lanes[WH_EMU_BLOCK_LANES];
-  wh_emu_lane_annex annexes[WH_EMU_BLOCK_LANES];
+  wh_emu_lane lanes[WH_EMU_BLOCK_LANES_];
+  wh_emu_operands_ operands[WH_EMU_BLOCK_LANES_];
+  wh_emu_lane_annex annexes[WH_EMU_BLOCK_LANES_];
 } wh_emu_block;
 
 typedef struct wh_emu_settings {
@@ -81,8 +82,7 @@ typedef struct wh_emu_settings {
 typedef struct wh_emu_job {
   wh_emu_launch_ launch;
   wh_emu_settings settings;
-  void (*each_thread)(void *);
-  void *argument;
+  wh_emu_loops_ loops;
   unsigned tag;
   uint64_t serial;           /* from one */
   uint64_t launches_of_seed; /* since the seed was set */

@@ -124,7 +124,8 @@ static bool do_the_same(const wh_emu_block *block, unsigned a, unsigned b) {
   const wh_emu_lane *other = &block->lanes[b];
   if (what != activity_of(block, b)) return false;
   if (what == WAITS)
-    return wh_emu_same_place(one, other) && (wh_emu_operation_of(one) < WH_EMU_SYNC_ || one->mask == other->mask);
+    return wh_emu_same_place(one, other) &&
+           (wh_emu_operation_of(one) < WH_EMU_SYNC_ || WH_EMU_OPERANDS_(one)->mask == WH_EMU_OPERANDS_(other)->mask);
   if (what == ENDED || (!wh_emu_line_of(one) && !wh_emu_line_of(other)))
     return what == ENDED || has_started(one) == has_started(other);
   return wh_emu_line_of(one) == wh_emu_line_of(other) && one->place == other->place;
@@ -159,7 +160,8 @@ static void print_activity(const wh_emu_lane *lane, activity what) {
   } else {
     const char *name = operation_names[wh_emu_operation_of(lane)];
     fprintf(stderr, ": %s%s", name ? "waiting in " : "stopped", name ? name : "");
-    if (wh_emu_operation_of(lane) >= WH_EMU_SYNC_) fprintf(stderr, " with mask 0x%" PRIx64, lane->mask);
+    if (wh_emu_operation_of(lane) >= WH_EMU_SYNC_)
+      fprintf(stderr, " with mask 0x%" PRIx64, WH_EMU_OPERANDS_(lane)->mask);
   }
   print_place(lane->place, wh_emu_line_of(lane));
 }

@@ -20,7 +20,7 @@ extern WH_EMU_PER_CORE_ int warpSize;
 
 enum { WH_EMU_WITH_CARE_ = 1 };
 
-/* A thread that has a stack of its own. A barrier touches only the first cache line. */
+/* A thread that has a stack of its own. */
 typedef struct __attribute__((aligned(64))) wh_emu_lane_ {
   wh_emu_context_ context;
   /* Runs when this one gives way; plus WH_EMU_WITH_CARE_ if only the library may switch to it. A signal may suspend a
@@ -29,9 +29,15 @@ typedef struct __attribute__((aligned(64))) wh_emu_lane_ {
   const void *place;
   unsigned request;
   wh_dim3 index;
+} wh_emu_lane_;
+
+/* They lie in an array after the lanes', so that a large block's lanes alone fit the processor's first cache. */
+typedef struct __attribute__((aligned(64))) wh_emu_operands_ {
   uint64_t mask, value, result;
   unsigned source;
-} wh_emu_lane_;
+} wh_emu_operands_;
+enum { WH_EMU_BLOCK_LANES_ = 1024 + 2 };
+#define WH_EMU_OPERANDS_(lane) ((wh_emu_operands_ *)((lane) + WH_EMU_BLOCK_LANES_))
 
 typedef struct wh_emu_core_ {
   wh_emu_lane_ *running;      /* NULL outside a kernel */
@@ -42,21 +48,10 @@ typedef struct wh_emu_core_ {
   bool is_unscheduled; /* the heap is in WH_UNSCHEDULED */
   unsigned first_warp; /* of the block, counted through the grid */
   unsigned kernel;
+  uint64_t launch; /* counts them */
   void *dynamic_shared;
 } wh_emu_core_;
 extern WH_EMU_PER_CORE_ wh_emu_core_ wh_emu_here_;
-
-/* Runs `call` for the running thread and, unless that had to wait, for the rest of its plane of the block. The accesses
- * are volatile because a signal may suspend a thread. */
-#define WH_EMU_EACH_THREAD_(call)                                                             \
-  for (unsigned wh_x_ = threadIdx.x;; wh_x_ = 0) {                                            \
-    do {                                                                                      \
-      *(volatile unsigned *)&threadIdx.x = wh_x_;                                             \
-      call;                                                                                   \
-    } while (++wh_x_ < *(volatile unsigned *)&wh_emu_here_.row_end);                          \
-    if (!*(volatile unsigned *)&wh_emu_here_.row_end || threadIdx.y + 1 == blockDim.y) break; \
-    *(volatile unsigned *)&threadIdx.y = threadIdx.y + 1;                                     \
-  }
 
 typedef struct wh_emu_launch_ {
   const char *name;
@@ -64,8 +59,13 @@ typedef struct wh_emu_launch_ {
   size_t shared_bytes;
 } wh_emu_launch_;
 
-/* `each_thread(argument)` is a WH_EMU_EACH_THREAD_ around the kernel. */
-wh_emu_status wh_emu_start_(wh_emu_launch_ launch, void (*each_thread)(void *), void *argument);
+/* Loops around a kernel: WH_EMU_EACH_IN_PLANE_ and WH_EMU_EACH_IN_LANE_. */
+typedef struct wh_emu_loops_ {
+  void (*in_plane)(void *argument), (*in_lane)(void *argument);
+  void *argument;
+} wh_emu_loops_;
+
+wh_emu_status wh_emu_start_(wh_emu_launch_ launch, wh_emu_loops_ loops);
 
 /* For WH_LAUNCH in C: returns a function that, called with the kernel's own type and arguments, launches it. */
 typedef void wh_emu_function_(void);
@@ -115,9 +115,10 @@ WH_EMU_INLINE_ void wh_emu_note_(wh_emu_lane_ *lane, unsigned request, const voi
   unsigned operation = request % WH_EMU_WHOLE_WARP_;
   lane->request = request;
   lane->place = place;
-  if (operation >= WH_EMU_SYNC_) lane->mask = mask;
-  if (operation >= WH_EMU_SHUFFLE_) lane->source = source;
-  if (operation != WH_EMU_BARRIER_ && operation != WH_EMU_END_ && operation != WH_EMU_STEP_) lane->value = value;
+  if (operation >= WH_EMU_SYNC_) WH_EMU_OPERANDS_(lane)->mask = mask;
+  if (operation >= WH_EMU_SHUFFLE_) WH_EMU_OPERANDS_(lane)->source = source;
+  if (operation != WH_EMU_BARRIER_ && operation != WH_EMU_END_ && operation != WH_EMU_STEP_)
+    WH_EMU_OPERANDS_(lane)->value = value;
 }
 
 WH_EMU_INLINE_ wh_emu_lane_ *wh_emu_pass_on_(wh_emu_lane_ *lane, void *next) {
@@ -146,10 +147,30 @@ WH_EMU_INLINE_ uint64_t wh_emu_request_(unsigned request, const void *place, uin
   threadIdx.x = lane->index.x;
   threadIdx.y = lane->index.y;
   threadIdx.z = lane->index.z;
-  return lane->result;
+  return WH_EMU_OPERANDS_(lane)->result;
 }
 
-/* The same for WH_EMU_STEP_ and WH_EMU_POLL_, which need not give way, and which the host may reach too. */
+/* Runs `call` for the threads of one plane of a block; or, once one of them has had to wait, for no more. The accesses
+ * are volatile because a signal may suspend a thread. */
+#define WH_EMU_EACH_IN_PLANE_(call)                                                           \
+  for (;;) {                                                                                  \
+    unsigned wh_x_ = 0;                                                                       \
+    do {                                                                                      \
+      *(volatile unsigned *)&threadIdx.x = wh_x_;                                             \
+      call;                                                                                   \
+    } while (++wh_x_ < *(volatile unsigned *)&wh_emu_here_.row_end);                          \
+    if (!*(volatile unsigned *)&wh_emu_here_.row_end || threadIdx.y + 1 == blockDim.y) break; \
+    *(volatile unsigned *)&threadIdx.y = threadIdx.y + 1;                                     \
+  }
+
+/* Runs `call` for each thread that this fiber is given, until it is given a plane or a thread of a later launch. */
+#define WH_EMU_EACH_IN_LANE_(call)                                                                                     \
+  for (const uint64_t wh_launch_ = wh_emu_here_.launch; wh_launch_ == wh_emu_here_.launch && !wh_emu_here_.row_end;) { \
+    call;                                                                                                              \
+    wh_emu_request_(WH_EMU_END_, NULL, 0, 0, 0);                                                                       \
+  }
+
+/* A request for WH_EMU_STEP_ or WH_EMU_POLL_, which need not give way, and which the host may reach too. */
 void wh_emu_give_way_(unsigned request, const void *place, uint64_t value);
 
 WH_EMU_INLINE_ void wh_emu_step_(const void *place, unsigned line) {

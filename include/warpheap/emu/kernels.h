@@ -27,14 +27,21 @@ struct dim3 : wh_dim3 {
   constexpr dim3(wh_dim3 shape) : wh_dim3(shape) {}
 };
 
-/* The kernel is inlined into the loop. Its arguments are copied out first, so that they can stay in registers. */
+/* The kernel is inlined into the loops. Its arguments are copied out first, so that they can stay in registers. */
+template <class Body>
+__attribute__((flatten)) void wh_emu_in_plane_(void *closure) {
+  Body body = *static_cast<Body *>(closure);
+  WH_EMU_EACH_IN_PLANE_(body())
+}
+
+template <class Body>
+__attribute__((flatten)) void wh_emu_in_lane_(void *closure) {
+  WH_EMU_EACH_IN_LANE_((*static_cast<Body *>(closure))())
+}
+
 template <class Body>
 void wh_emu_launch_body_(const char *name, dim3 grid, dim3 block, size_t shared_bytes, Body body) {
-  auto each_thread = [](void *closure) {
-    Body own = *static_cast<Body *>(closure);
-    WH_EMU_EACH_THREAD_(own())
-  };
-  wh_emu_start_({name, grid, block, shared_bytes}, each_thread, &body);
+  wh_emu_start_({name, grid, block, shared_bytes}, {wh_emu_in_plane_<Body>, wh_emu_in_lane_<Body>, &body});
 }
 
 /* A copy that is made in a kernel must allocate nothing, so any other kind of argument is passed by reference. */
