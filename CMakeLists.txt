@@ -24,6 +24,7 @@ target_link_libraries(warpheap_findings PUBLIC -l:libsupc++.a)
 
 add_library(warpheap_runtime SHARED
   host/runtime/arena.c host/runtime/census.c host/runtime/check.c host/runtime/journal.c host/runtime/kernels.c
+  host/runtime/news.c
   host/runtime/report.c host/runtime/reporting.c host/runtime/runtime.c host/runtime/snapshots.c host/runtime/stats.c
   host/runtime/view.c host/runtime/watch.c)
 wh_own_target(warpheap_runtime)

@@ -14,11 +14,16 @@ wh_device_unit(${PROJECT_BINARY_DIR}/device_emu.c)
 add_library(warpheap_emu STATIC ${PROJECT_BINARY_DIR}/device_emu.c ${emu_wrappers} ${WH_MODULE_SOURCES}
   ${emu_sources})
 target_compile_definitions(warpheap_emu PRIVATE WH_EMULATED WH_EMU_LIBRARY)
+# The heap reads and writes the guards that it has poisoned, and orders memory by fences, which TSan does not know.
+set_source_files_properties(${PROJECT_BINARY_DIR}/device_emu.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
 target_include_directories(warpheap_emu SYSTEM PRIVATE ${WARPHEAP_VALGRIND})
 # Otherwise each use of a thread-local variable is compiled as a call, in case the archive goes into a shared library.
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-mtls-dialect=gnu2 WH_HAS_TLS_DESCRIPTORS)
 target_compile_options(warpheap_emu PRIVATE $<$<BOOL:${WH_HAS_TLS_DESCRIPTORS}>:-mtls-dialect=gnu2>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(warpheap_emu PRIVATE -mpopcnt)
+endif()
 target_link_libraries(warpheap_emu PUBLIC ${WARPHEAP_DW} stdc++)
 target_link_options(warpheap_emu INTERFACE LINKER:${wrap})
 

@@ -24,13 +24,12 @@ WH_INLINE uint64_t wh_active_lanes(void) {
   return wh_emu_here_.is_unscheduled ? (uint64_t)1 << wh_lane() : wh_emu_active_lanes();
 }
 
-#define WH_UNSCHEDULED(statement)            \
-  do {                                       \
-    wh_emu_here_.is_unscheduled = true;      \
-    __atomic_signal_fence(__ATOMIC_SEQ_CST); \
-    statement;                               \
-    __atomic_signal_fence(__ATOMIC_SEQ_CST); \
-    wh_emu_here_.is_unscheduled = false;     \
+#define WH_UNSCHEDULED(statement)                       \
+  do {                                                  \
+    bool was_unscheduled = wh_emu_here_.is_unscheduled; \
+    wh_emu_set_unscheduled_(true);                      \
+    statement;                                          \
+    wh_emu_set_unscheduled_(was_unscheduled);           \
   } while (0)
 
 #endif

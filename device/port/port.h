@@ -71,7 +71,7 @@ typedef struct __attribute__((aligned(16), may_alias)) wh_granule_data {
 #endif
 
 /* For work that depends on addresses or on earlier kernels, and so must not change the emulator's schedules. There, one
- * lane does it alone, and nothing else runs on its core meanwhile; so it may not wait. */
+ * lane does it alone, and nothing else runs on its core until it is done or pauses. */
 #ifndef WH_UNSCHEDULED
 #define WH_UNSCHEDULED(statement) statement
 #endif

@@ -2,18 +2,19 @@
 
 #include "heap/span.h"
 #include "safe/early.h"
+#include "safe/front.h"
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_at_(size_t size, const char *label, const char *place) {
-  return wh_safe_malloc(size, WH_GRANULE, wh_called(label, place));
+  return wh_front_malloc(size, WH_GRANULE, wh_called(label, place));
 }
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_free_at_(void *p, const char *label, const char *place) {
-  wh_safe_free(p, wh_called(label, place));
+  wh_front_free(p, wh_called(label, place));
   return NULL;
 }
 
 WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, wh_caller caller) {
-  return wh_safe_malloc(size, alignment, caller);
+  return wh_front_malloc(size, alignment, caller);
 }
 
 WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_caller caller) {

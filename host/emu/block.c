@@ -137,17 +137,27 @@ void wh_emu_clear_seats(void) {
     wh_emu_block *block = *seat;
     if (!block) continue;
     for (unsigned n = 0; n < block->used_lanes; n++)
-      wh_fiber_destroy(&block->annexes[n].fiber, block->lanes[n].context.stack);
-    wh_fiber_destroy(&block->annexes[WH_EMU_RUNNER].fiber, block->lanes[WH_EMU_RUNNER].context.stack);
+      wh_fiber_destroy(&block->annexes[n].fiber, &block->lanes[n].context);
+    wh_fiber_destroy(&block->annexes[WH_EMU_RUNNER].fiber, &block->lanes[WH_EMU_RUNNER].context);
     free(block->dynamic_shared);
     munmap(block, sizeof *block);
     *seat = NULL;
   }
 }
 
-void wh_emu_enter_block(const wh_emu_block *block) {
+/* Fibers that wait for a thread may hold the addresses of another host thread's variables. */
+static void adopt(wh_emu_block *block) {
+  block->host_thread = &wh_emu_here_;
+  for (unsigned n = 0; n <= block->used_lanes; n++) {
+    unsigned lane = n < block->used_lanes ? n : WH_EMU_RUNNER;
+    wh_fiber_restart(&block->annexes[lane].fiber, &block->lanes[lane].context, (void (*)(void))run_threads);
+  }
+}
+
+void wh_emu_enter_block(wh_emu_block *block) {
+  if (block->host_thread != &wh_emu_here_) adopt(block);
   const wh_emu_job *job = &wh_emu_the_job;
-  wh_emu_entered = wh_emu_seats[block->seat];
+  wh_emu_entered = block;
   blockIdx = block->index;
   blockDim = job->launch.block;
   gridDim = job->launch.grid;

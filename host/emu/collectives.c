@@ -8,16 +8,22 @@
 #define UNDEFINED 0xcdcdcdcdcdcdcdcd
 
 /* Whole warps are the common case, and their loops need no search for bits. */
-#define FOR_EACH_LANE(lane, warp, mask, statement)                            \
-  if ((mask) & ((mask) + 1)) {                                                \
-    for (uint64_t left_ = (mask); left_; left_ &= left_ - 1) {                \
-      wh_emu_lane *lane = wh_emu_first(warp, left_);                          \
-      statement;                                                              \
-    }                                                                         \
-  } else if (mask) {                                                          \
-    wh_emu_lane *last_ = (warp)->lanes + 63 - __builtin_clzll(mask);          \
-    for (wh_emu_lane *lane = (warp)->lanes; lane <= last_; lane++) statement; \
-  }
+#define FOR_EACH_LANE(warp, mask, expression)                                         \
+  do {                                                                                \
+    if ((mask) & ((mask) + 1)) {                                                      \
+      for (uint64_t left = (mask); left; left &= left - 1) {                          \
+        wh_emu_lane *lane = wh_emu_first(warp, left);                                 \
+        (void)(expression);                                                           \
+      }                                                                               \
+    } else {                                                                          \
+      wh_emu_lane *end = (warp)->lanes + wh_emu_count(mask);                          \
+      for (wh_emu_lane *lane = (warp)->lanes; lane < end; lane++) (void)(expression); \
+    }                                                                                 \
+  } while (0)
+
+static wh_emu_operands_ *operands_of(const wh_emu_warp *warp, uint64_t lanes) {
+  return WH_EMU_OPERANDS_(wh_emu_first(warp, lanes));
+}
 
 static uint64_t bit_of(const wh_emu_warp *warp, const wh_emu_lane *lane) { return (uint64_t)1 << (lane - warp->lanes); }
 
@@ -43,7 +49,7 @@ __attribute__((always_inline)) static inline void shuffle(wh_emu_warp *warp, uin
                                                           wh_emu_operation_ operation) {
   unsigned lanes = wh_emu_the_job.settings.lanes;
   wh_emu_operands_ *all = WH_EMU_OPERANDS_(warp->lanes);
-  unsigned source = WH_EMU_OPERANDS_(wh_emu_first(warp, members))->source;
+  unsigned source = operands_of(warp, members)->source;
   if (alike && members == UINT64_MAX >> (64 - lanes)) {
     for (unsigned n = 0; n < lanes; n++) all[n].result = all[source_of(operation, n, source, lanes)].value;
     return;
@@ -63,7 +69,7 @@ static bool check(wh_emu_warp *warp, uint64_t members, bool alike) {
   uint64_t missing = WH_EMU_OPERANDS_(first)->mask & ~warp->launched & UINT64_MAX >> (64 - lanes);
   uint64_t shufflers = wh_emu_operation_of(first) < WH_EMU_SHUFFLE_ ? 0 : members;
   for (uint64_t left = alike && !missing ? shufflers & -shufflers : shufflers; left; left &= left - 1) {
-    unsigned source = WH_EMU_OPERANDS_(wh_emu_first(warp, left))->source;
+    unsigned source = operands_of(warp, left)->source;
     unsigned width = source >> 8;
     if (width - 1 >= lanes || width & (width - 1)) {
       wh_emu_fail(WH_EMU_BAD_MASK, warp->block, "a shuffle's width is %u, not a power of two up to %u", width, lanes);
@@ -79,19 +85,21 @@ static bool check(wh_emu_warp *warp, uint64_t members, bool alike) {
 
 static uint64_t lanes_with(const wh_emu_warp *warp, uint64_t among, uint64_t value) {
   uint64_t same = 0;
-  for (; among; among &= among - 1)
-    same |= WH_EMU_OPERANDS_(wh_emu_first(warp, among))->value == value ? among & -among : 0;
+  for (; among; among &= among - 1) same |= operands_of(warp, among)->value == value ? among & -among : 0;
   return same;
+}
+
+static inline uint64_t folded(wh_emu_operation_ operation, uint64_t a, uint64_t b) {
+  if (operation == WH_EMU_ADD_) return a + b;
+  if (operation == WH_EMU_AND_) return a & b;
+  if (operation == WH_EMU_OR_) return a | b;
+  if (operation == WH_EMU_XOR_) return a ^ b;
+  return ((int64_t)a < (int64_t)b) == (operation == WH_EMU_MIN_) ? a : b;
 }
 
 /* The result that all members share. */
 static uint64_t combined(const wh_emu_warp *warp, uint64_t members, wh_emu_operation_ operation) {
-  uint64_t all = WH_EMU_OPERANDS_(wh_emu_first(warp, members))->value;
-  uint64_t rest = members & (members - 1);
-#define FOLD(step)                                                                                                  \
-  for (uint64_t value; rest && (value = WH_EMU_OPERANDS_(wh_emu_first(warp, rest))->value, true); rest &= rest - 1) \
-    step;                                                                                                           \
-  return all
+  uint64_t all = operands_of(warp, members)->value;
   switch (operation) {
     case WH_EMU_BALLOT_:
       return members & ~lanes_with(warp, members, 0);
@@ -103,25 +111,14 @@ static uint64_t combined(const wh_emu_warp *warp, uint64_t members, wh_emu_opera
       return lanes_with(warp, members, all) == members;
     case WH_EMU_MATCH_ALL_:
       return lanes_with(warp, members, all) == members ? members : 0;
-    case WH_EMU_ADD_:
-      FOLD(all += value);
-    case WH_EMU_MIN_:
-      FOLD(all = (int64_t)value < (int64_t)all ? value : all);
-    case WH_EMU_MAX_:
-      FOLD(all = (int64_t)value > (int64_t)all ? value : all);
-    case WH_EMU_AND_:
-      FOLD(all &= value);
-    case WH_EMU_OR_:
-      FOLD(all |= value);
-    case WH_EMU_XOR_:
-      FOLD(all ^= value);
     default:
-      return 0;
+      while (members &= members - 1) all = folded(operation, all, operands_of(warp, members)->value);
+      return all;
   }
 }
 
 static void give_result(const wh_emu_warp *warp, uint64_t lanes, uint64_t result) {
-  FOR_EACH_LANE(lane, warp, lanes, WH_EMU_OPERANDS_(lane)->result = result)
+  FOR_EACH_LANE(warp, lanes, WH_EMU_OPERANDS_(lane)->result = result);
 }
 
 static void complete(wh_emu_warp *warp, uint64_t members, bool alike) {
@@ -137,7 +134,7 @@ static void complete(wh_emu_warp *warp, uint64_t members, bool alike) {
     shuffle(warp, members, alike, WH_EMU_SHUFFLE_XOR_);
   } else if (operation == WH_EMU_MATCH_ANY_) {
     for (uint64_t left = members, same; left; left &= ~same) {
-      same = lanes_with(warp, left, WH_EMU_OPERANDS_(wh_emu_first(warp, left))->value);
+      same = lanes_with(warp, left, operands_of(warp, left)->value);
       give_result(warp, same, same);
     }
   } else if (operation != WH_EMU_SYNC_) {
@@ -238,6 +235,7 @@ static void note_waiting(wh_emu_warp *warp, uint64_t group, wh_emu_operation_ op
     if (operation == WH_EMU_SPIN_ ||
         (operation == WH_EMU_SLEEP_ ? wh_emu_line_of(lane) != 0 : WH_EMU_OPERANDS_(lane)->value == *polled_address))
       warp->pollers |= bit_of(warp, lane);
+    if (operation == WH_EMU_SLEEP_ && wh_emu_line_of(lane)) warp->block->requests |= 1U << WH_EMU_POLL_;
     if (operation == WH_EMU_POLL_) *polled_address = WH_EMU_OPERANDS_(lane)->value;
   }
 }
@@ -274,13 +272,12 @@ void wh_emu_settle(wh_emu_warp *warp, uint64_t lanes) {
   uint64_t awaited = warp->live & ~warp->at_barrier;
   uint64_t unlike = 0;
   if (wh_emu_operation_of(first) >= WH_EMU_SHUFFLE_) {
-    FOR_EACH_LANE(
-        lane, warp, lanes,
-        unlike |= difference(lane, first, true) | (WH_EMU_OPERANDS_(lane)->source ^ WH_EMU_OPERANDS_(first)->source))
+    unsigned source = WH_EMU_OPERANDS_(first)->source;
+    FOR_EACH_LANE(warp, lanes, unlike |= difference(lane, first, true) | (WH_EMU_OPERANDS_(lane)->source ^ source));
   } else if (wh_emu_operation_of(first) >= WH_EMU_SYNC_) {
-    FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, true))
+    FOR_EACH_LANE(warp, lanes, unlike |= difference(lane, first, true));
   } else {
-    FOR_EACH_LANE(lane, warp, lanes, unlike |= difference(lane, first, false))
+    FOR_EACH_LANE(warp, lanes, unlike |= difference(lane, first, false));
   }
   if (!unlike) settle_group(warp, lanes, true);
   for (uint64_t left = unlike ? lanes : 0, group; left; left &= ~group) {

@@ -6,6 +6,7 @@
 
 #include <warpheap/emu_core.h>
 
+#include "emu/poison.h"
 #include "runtime/module/module.h"
 
 static bool current_device(int *device) {
@@ -34,7 +35,10 @@ static void *allocate(size_t bytes) {
   return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void release(void *memory, size_t bytes) { munmap(memory, bytes); }
+static void release(void *memory, size_t bytes) {
+  if ((uintptr_t)((const wh_heap *)wh_heap_symbol())->blocks - (uintptr_t)memory < bytes) wh_emu_poison_heap(NULL, 0);
+  munmap(memory, bytes);
+}
 
 static bool free_bytes(size_t *bytes) {
   *bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
@@ -50,7 +54,7 @@ static bool clear(void *memory, size_t bytes) {
 
 static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
   (void)direction;
-  memcpy(to, from, bytes);
+  wh_emu_copy_unchecked(to, from, bytes);
   return true;
 }
 
@@ -59,7 +63,10 @@ static void *map_host(void **memory, size_t bytes) {
   return *memory;
 }
 
-static bool publish(const wh_heap *heap) { return copy(wh_heap_symbol(), heap, sizeof *heap, WH_TO_DEVICE); }
+static bool publish(const wh_heap *heap) {
+  wh_emu_poison_heap(heap->blocks, heap->block_bytes);
+  return copy(wh_heap_symbol(), heap, sizeof *heap, WH_TO_DEVICE);
+}
 
 wh_driver wh_this_driver = {
     .back_end = WH_BACK_END_EMULATOR,

@@ -33,6 +33,31 @@ static unsigned fibers;
 
 unsigned wh_fiber_count(void) { return __atomic_load_n(&fibers, __ATOMIC_RELAXED); }
 
+static void start(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void)) {
+  fiber->tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
+  *context = (wh_emu_context_){
+      .stack = fiber->stack + fiber->stack_bytes - 16, .base = __extension__(void *) entry, .resume = wh_fiber_start};
+}
+
+/* Its frames never return. ASan frees those that it keeps off the stack only as their fiber leaves for good, so this
+ * pretends to visit it. */
+__attribute__((no_sanitize_address)) static void abandon(wh_fiber *fiber, const wh_emu_context_ *context) {
+  size_t unused = (uintptr_t)context->stack - (uintptr_t)fiber->stack;
+  if (unused > fiber->stack_bytes) unused = 0; /* after a crash, it is a signal handler's */
+  if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(fiber->stack + unused, fiber->stack_bytes - unused);
+  if (fiber->asan_frames) {
+    void *own_frames = NULL;
+    const void *own_stack = NULL;
+    size_t own_bytes = 0;
+    __sanitizer_start_switch_fiber(&own_frames, fiber->stack, fiber->stack_bytes);
+    __sanitizer_finish_switch_fiber(fiber->asan_frames, &own_stack, &own_bytes);
+    __sanitizer_start_switch_fiber(NULL, own_stack, own_bytes);
+    __sanitizer_finish_switch_fiber(own_frames, NULL, NULL);
+    fiber->asan_frames = NULL;
+  }
+  if (fiber->tsan_fiber) __tsan_destroy_fiber(fiber->tsan_fiber);
+}
+
 bool wh_fiber_create(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void)) {
   char *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
@@ -43,24 +68,23 @@ bool wh_fiber_create(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(vo
   }
   char *stack = memory + GUARD_BYTES;
   size_t bytes = STACK_BYTES - __atomic_fetch_add(&fibers, 1, __ATOMIC_RELAXED) % STAGGERS * STAGGER;
-  *fiber = (wh_fiber){.stack = stack,
-                      .stack_bytes = bytes,
-                      .tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL,
-                      .valgrind_stack = VALGRIND_STACK_REGISTER(stack, stack + bytes)};
-  *context =
-      (wh_emu_context_){.stack = stack + bytes - 16, .base = __extension__(void *) entry, .resume = wh_fiber_start};
+  *fiber =
+      (wh_fiber){.stack = stack, .stack_bytes = bytes, .valgrind_stack = VALGRIND_STACK_REGISTER(stack, stack + bytes)};
+  start(fiber, context, entry);
   return true;
 }
 
-void wh_fiber_destroy(wh_fiber *fiber, void *stack_pointer) {
+void wh_fiber_restart(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void)) {
+  if (!fiber->stack || context->resume == wh_fiber_start) return;
+  abandon(fiber, context);
+  start(fiber, context, entry);
+}
+
+void wh_fiber_destroy(wh_fiber *fiber, const wh_emu_context_ *context) {
   if (!fiber->stack) return;
-  /* Its frames never returned. After a crash, the stack pointer is a signal handler's. */
-  size_t unused = (uintptr_t)stack_pointer - (uintptr_t)fiber->stack;
-  if (unused > fiber->stack_bytes) unused = 0;
-  if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(fiber->stack + unused, fiber->stack_bytes - unused);
-  if (fiber->tsan_fiber) __tsan_destroy_fiber(fiber->tsan_fiber);
+  abandon(fiber, context);
   VALGRIND_STACK_DEREGISTER(fiber->valgrind_stack);
-  munmap((char *)fiber->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+  munmap(fiber->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
   __atomic_fetch_sub(&fibers, 1, __ATOMIC_RELAXED);
   *fiber = (wh_fiber){0};
 }

@@ -9,7 +9,7 @@
 
 /* All zero for a fiber that has no stack yet, and for a host thread that has not switched away yet. */
 typedef struct wh_fiber {
-  const char *stack;
+  char *stack;
   size_t stack_bytes;
   void *asan_frames, *tsan_fiber;
   unsigned valgrind_stack;
@@ -19,8 +19,9 @@ typedef struct wh_fiber {
  * switch. It must first call wh_fiber_arrive, and never return. */
 bool wh_fiber_create(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void));
 
-/* Also in the middle of its work. */
-void wh_fiber_destroy(wh_fiber *fiber, void *stack_pointer);
+/* Also in the middle of its work. Both ignore a fiber that has no stack. */
+void wh_fiber_restart(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void));
+void wh_fiber_destroy(wh_fiber *fiber, const wh_emu_context_ *context);
 
 /* Of all fibers that exist. Each stack takes two of the process's memory mappings. */
 unsigned wh_fiber_count(void);

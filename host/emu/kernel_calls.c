@@ -21,7 +21,6 @@ const wh_emu_thread *wh_emu_self(void) {
 }
 
 void wh_emu_yield(void) { wh_emu_step_(__builtin_return_address(0), 0); }
-void wh_emu_sleep(unsigned nanoseconds) { REQUEST(WH_EMU_SLEEP_, 0, nanoseconds, 0); }
 uint64_t wh_emu_active_lanes(void) { return REQUEST(WH_EMU_ACTIVE_, 0, 0, 0); }
 void wh_emu_sync_block(void) { REQUEST(WH_EMU_BARRIER_, 0, 0, 0); }
 void wh_emu_sync_lanes(uint64_t mask) { REQUEST(WH_EMU_SYNC_, mask, 0, 0); }
@@ -31,6 +30,13 @@ uint64_t wh_emu_sum(uint64_t mask, uint64_t value) { return REQUEST(WH_EMU_ADD_,
 
 uint64_t wh_emu_shuffle(uint64_t mask, uint64_t value, unsigned from) {
   return REQUEST(WH_EMU_SHUFFLE_, mask, value, (unsigned)warpSize << 8 | from % WH_EMU_MAX_LANES);
+}
+
+void wh_emu_sleep(unsigned nanoseconds) {
+  bool was_unscheduled = wh_emu_here_.is_unscheduled;
+  wh_emu_set_unscheduled_(false);
+  REQUEST(WH_EMU_SLEEP_, 0, nanoseconds, 0);
+  wh_emu_set_unscheduled_(was_unscheduled);
 }
 
 /* WH_EMU_MAX_ compares with a sign. */

@@ -63,6 +63,7 @@ typedef struct wh_emu_block {
   bool has_opened;       /* a barrier, since a scheduler cleared it */
   uint64_t prepared_for; /* the launch that the lanes were last set up for */
   unsigned used_lanes;
+  const void *host_thread; /* that its fibers last ran on */
   void *dynamic_shared;
   size_t shared_bytes;
   wh_emu_warp warps[WH_EMU_MAX_BLOCK / 32];
@@ -135,7 +136,7 @@ void wh_emu_start_block(wh_emu_block *block);
 bool wh_emu_run_straight(wh_emu_block *block);
 
 /* Makes the index variables those of this block. */
-void wh_emu_enter_block(const wh_emu_block *block);
+void wh_emu_enter_block(wh_emu_block *block);
 
 /* Runs a round of ready lanes, in the order of their numbers from `first` on and then round. */
 void wh_emu_run_round(wh_emu_warp *warp, uint64_t lanes, unsigned first);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "emu/report.h"
+#include "emu/shelf.h"
 #include "emu/signals.h"
 #include "emu/watchdog.h"
 #include "emu/workers.h"
@@ -39,6 +40,12 @@ static struct {
   bool is_awaited; /* by worker 0 */
   role roles[WH_EMU_SEATS];
 } team;
+
+/* A worker's count of rounds, as others last heard it. */
+#define NAPPING UINT32_MAX
+static struct __attribute__((aligned(64))) {
+  unsigned count;
+} pulses[WH_EMU_SEATS];
 
 static void help(unsigned worker);
 
@@ -91,7 +98,7 @@ static void stall(wh_emu_block *block) {
   pthread_mutex_lock(&lock);
   if (block->number + 1 < block->end) team.returned[team.returned_count++] = (range){block->number + 1, block->end};
   block->end = block->number + 1;
-  team.has_stalled = true;
+  __atomic_store_n(&team.has_stalled, true, __ATOMIC_RELAXED);
   if (team.wanted < team.cores) team.wanted = team.cores;
   if (team.wanted <= team.invited + team.working && team.wanted + 1 < team.cores + wh_emu_the_job.resident_blocks)
     team.wanted++;
@@ -113,15 +120,41 @@ static bool take_turn(wh_emu_warp *warp) {
   return rounds != 0;
 }
 
-/* The heap's waits are bounded, and the system may have suspended the worker that they wait for. So after a few, the
- * longest of them take real time. */
+/* Whether some other worker has run no round since this one last asked, though it is not napping itself. */
+static bool is_any_held_up(unsigned self) {
+  static _Thread_local unsigned seen[WH_EMU_SEATS];
+  bool is_any = false;
+  pthread_mutex_lock(&lock);
+  for (unsigned n = 0, left = team.working; left; n++) {
+    if (team.roles[n] != WORKING) continue;
+    left--;
+    unsigned pulse = __atomic_load_n(&pulses[n].count, __ATOMIC_RELAXED);
+    is_any |= n != self && pulse == seen[n] && pulse != NAPPING;
+    seen[n] = pulse;
+  }
+  pthread_mutex_unlock(&lock);
+  return is_any;
+}
+
+static void set_pulse(unsigned worker, unsigned count) {
+  __atomic_store_n(&pulses[worker].count, count, __ATOMIC_RELAXED);
+}
+
+/* The heap's waits are bounded, and the system may have suspended the worker that they wait for. So the longest of them
+ * may take real time. */
 static void let_others_run(const wh_emu_block *block, unsigned idle_passes) {
   enum { QUICK_PASSES = 8, HEAPS_LONGEST_SLEEP = 8192, NAP = 200000 };
-  if (idle_passes > QUICK_PASSES && block->sleep == HEAPS_LONGEST_SLEEP && !block->has_polled) {
+  if (idle_passes > QUICK_PASSES && block->sleep == HEAPS_LONGEST_SLEEP && !block->has_polled &&
+      is_any_held_up(block->seat)) {
+    set_pulse(block->seat, NAPPING);
     nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
-  } else if (idle_passes > 1) {
+  } else if (idle_passes > 1 && __atomic_load_n(&team.has_stalled, __ATOMIC_RELAXED)) {
     sched_yield();
   }
+}
+
+static void heed_closing(void) {
+  if (wh_emu_own_shelf.is_open && wh_emu_shelves_are_closed()) wh_emu_clear_shelf();
 }
 
 static void finish_block(wh_emu_block *block, wh_emu_watch *watch) {
@@ -131,6 +164,8 @@ static void finish_block(wh_emu_block *block, wh_emu_watch *watch) {
     bool has_run = false;
     block->requests = block->sleep = 0;
     for (unsigned n = 0; n < wh_emu_the_job.block_warps; n++) has_run |= take_turn(&block->warps[n]);
+    set_pulse(block->seat, wh_emu_rounds);
+    heed_closing();
     if (!has_run) wh_emu_fail_stuck_block(block);
     unsigned requests = block->requests;
     bool waits = wh_emu_glance(watch, requests, &block, 1);
@@ -162,7 +197,9 @@ static void work(unsigned worker) {
   while (!wh_emu_has_failed() && (block->number < block->end || claim(block))) {
     if (!wh_emu_run_straight(block)) finish_block(block, &watch);
     block->number++;
+    heed_closing();
   }
+  wh_emu_clear_shelf();
   wh_emu_stop_timer(worker);
   wh_emu_watch_end();
 }
@@ -210,6 +247,7 @@ __attribute__((constructor)) static void prepare_for_forks(void) { pthread_atfor
 void wh_emu_run_parallel(void) {
   const wh_emu_job *job = &wh_emu_the_job;
   unsigned cores = job->settings.cores;
+  wh_emu_prepare_shelves(cores);
   pthread_mutex_lock(&lock);
   team.next_block = team.returned_count = 0;
   team.has_stalled = false;
@@ -217,6 +255,7 @@ void wh_emu_run_parallel(void) {
   team.cores = cores;
   team.wanted = job->block_count >= LARGE_LAUNCH / job->block_threads ? cores : 1;
   team.working = 1;
+  team.roles[0] = WORKING;
   invite_one();
   pthread_mutex_unlock(&lock);
   work(0);

@@ -9,7 +9,8 @@
 enum {
   GATHER_ROUNDS = 1024, /* how long lanes wait for a warp-mate that keeps running */
   LONGEST_STALL = 1 << 14,
-  TURNS_PER_MOVE = 32, /* on average, since a move to another host thread takes microseconds */
+  REST_AFTER_SPINNING = 1024, /* each spin costs ticks of the timer */
+  TURNS_PER_MOVE = 32,        /* on average, since a move to another host thread takes microseconds */
 };
 
 static struct {
@@ -86,6 +87,7 @@ static void take_turn(wh_emu_warp *warp) {
     uint64_t round = some_of(warp->ready);
     wh_emu_run_round(warp, round, round & (round - 1) ? random_below(lanes) : 0);
     steps -= (int)wh_emu_count(round);
+    if (block->requests & (1U << WH_EMU_SPIN_ | 1U << WH_EMU_INTERRUPTED_)) block->sleep = REST_AFTER_SPINNING;
   }
   warp->wake_at = run.now + block->sleep;
   if (random_below(32) == 0) warp->wake_at = run.now + random_below(LONGEST_STALL >> random_below(12));

@@ -92,6 +92,12 @@ static wh_emu_settings current(void) {
 }
 
 uint64_t wh_emu_seed(void) { return current().seed; }
+
+bool wh_emu_seed_is_fixed(void) {
+  current();
+  return seed_is_fixed;
+}
+
 unsigned wh_emu_lanes(void) { return current().lanes; }
 
 uint64_t wh_emu_take_settings(wh_emu_settings *settings) {

@@ -7,4 +7,7 @@
 /* For a launch. Returns how many there have been since the seed was set. */
 uint64_t wh_emu_take_settings(wh_emu_settings *settings);
 
+/* By the environment. */
+bool wh_emu_seed_is_fixed(void);
+
 #endif

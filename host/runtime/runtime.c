@@ -17,7 +17,7 @@ wh_device wh_devices[WH_BACK_ENDS][WH_MAX_DEVICES];
 wh_module *wh_modules;
 wh_options wh_the_options;
 wh_suppressions *wh_the_suppressions;
-static bool counts_wanted, sites_wanted;
+static bool counts_wanted, sites_wanted, guards_wanted;
 
 /* Carrying on would skip the program's kernels, or run them on a heap that the user did not ask for. */
 static _Noreturn void stop(void) {
@@ -41,9 +41,10 @@ static void read_options(void) {
 static wh_settings chosen_settings(void) {
   const wh_options *o = &wh_the_options;
   wh_settings settings = {
-      .level = o->check.given ? (wh_level)o->check.value
-               : sites_wanted ? WH_LEAKS
-                              : WH_BASIC,
+      .level = o->check.given  ? (wh_level)o->check.value
+               : guards_wanted ? WH_FULL
+               : sites_wanted  ? WH_LEAKS
+                               : WH_BASIC,
       .tracing = o->trace.value != 0,
       .injection = {.nth = o->fail_nth.value, .rate = o->fail_rate.value, .seed = o->fail_seed.value}};
   if (o->fail_label.given) {
@@ -258,6 +259,12 @@ void wh_runtime_want_counts(void) {
 void wh_runtime_want_sites(void) {
   pthread_mutex_lock(&wh_lock);
   sites_wanted = true;
+  pthread_mutex_unlock(&wh_lock);
+}
+
+void wh_runtime_want_guards(void) {
+  pthread_mutex_lock(&wh_lock);
+  guards_wanted = true;
   pthread_mutex_unlock(&wh_lock);
 }
 

@@ -17,6 +17,16 @@ void wh_runtime_want_counts(void);
 /* The default level becomes `leaks`, on devices that have had no heap yet. */
 void wh_runtime_want_sites(void);
 
+/* The same for `full`. */
+void wh_runtime_want_guards(void);
+
+/* A wh_kind by its name in reports; or, with a message, -1. */
+int wh_runtime_kind_named(const char *name);
+
+/* Counts the blocks in the findings that no earlier call took, other than leaks. `kinds` has a bit for each wh_kind
+ * that counts. Negative if the device fails. */
+int64_t wh_runtime_take_findings(wh_module *module, unsigned kinds, bool prints);
+
 /* Before a launch. After the first it only compares a few words. While checking, it may raise the shared memory of
  * `launch`, which is NULL if no one kernel is launched. */
 wh_status wh_runtime_prepare(wh_module *module, wh_launch *launch);

@@ -45,12 +45,12 @@ static bool warp_scan(unsigned threads, unsigned block) {
 
 static bool temporaries(unsigned threads, unsigned block) {
   WH_LAUNCH(churn_temporaries, threads / block, block, out, in);
-  return out[threads - 1] == (int)CHURN_ROUNDS * in[threads - 1];
+  return out[threads - 1] == (float)CHURN_ROUNDS * in[threads - 1];
 }
 
 static bool between_threads(unsigned threads, unsigned block) {
   WH_LAUNCH(churn_between_threads, threads / block, block, out, in);
-  return out[threads - 1] == (int)CHURN_ROUNDS * in[threads - 1];
+  return out[threads - 1] == (float)CHURN_ROUNDS * in[threads - 1];
 }
 
 static bool between_launches(unsigned threads, unsigned block) {

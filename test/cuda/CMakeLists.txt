@@ -10,6 +10,8 @@ endif()
 
 set_source_files_properties(../gpu/run_scenarios.c ${scenario_sources} PROPERTIES LANGUAGE CUDA)
 add_executable(cuda_scenarios ../gpu/run_scenarios.c ${scenario_sources})
+set_source_files_properties(../emu/dialect.c PROPERTIES LANGUAGE CUDA)
+add_executable(cuda_dialect ../emu/dialect.c)
 add_executable(cuda_life life.cu)
 add_executable(cuda_life_per_thread life.cu)
 target_compile_options(cuda_life_per_thread PRIVATE --default-stream=per-thread)
@@ -45,6 +47,11 @@ foreach(scenario IN LISTS scenarios)
     set_tests_properties(cuda.seed${seed}.${scenario} PROPERTIES ENVIRONMENT WARPHEAP_OPTIONS=count=0)
   endforeach()
 endforeach()
+
+if(TARGET emu_dialect)
+  add_test(NAME cuda.agrees_with_the_emulator
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/../emu/agree $<TARGET_FILE:emu_dialect> ${run} $<TARGET_FILE:cuda_dialect>)
+endif()
 
 # wh_life_test(NAME TEST [ENVIRONMENT ...] [SAYS regex] [RUN launcher...]): without SAYS, the library must be silent.
 function(wh_life_test name test)

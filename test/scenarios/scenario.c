@@ -13,27 +13,21 @@ static int real_stderr;
 
 #if defined(__HIP__)
 #define GPU(name) hip##name
-#elif defined(__CUDACC__)
+#else
 #define GPU(name) cuda##name
 #endif
 
-#ifdef GPU
 static void *get_zeros(size_t bytes) {
   void *memory = NULL;
   EXPECT_EQ(GPU(MallocManaged)(&memory, bytes), 0);
-  return memset(memory, 0, bytes);
+  memset(memory, 0, bytes);
+  return memory;
 }
 static void put_back(void *memory) { EXPECT_EQ(GPU(Free)(memory), 0); }
 static int launch_error(void) { return GPU(GetLastError)(); }
 void copy_from_device(void *to, const void *from, size_t bytes) {
   EXPECT_EQ(GPU(Memcpy)(to, from, bytes, GPU(MemcpyDeviceToHost)), 0);
 }
-#else
-static void *get_zeros(size_t bytes) { return calloc(1, bytes); }
-static void put_back(void *memory) { free(memory); }
-static int launch_error(void) { return (int)wh_emu_last_error(); }
-void copy_from_device(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
-#endif
 
 void *shared_zeros(size_t bytes) {
   EXPECT(shared_count < sizeof shared / sizeof *shared);

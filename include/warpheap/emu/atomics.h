@@ -63,24 +63,26 @@ WH_EMU_INLINE_ uint64_t wh_emu_atomic_(wh_emu_update_ update, size_t bytes, vola
   bool changes = false;
   wh_emu_step_(file, line);
 #define WH_EMU_UPDATE_AS_(type)                                                                            \
-  if (bytes == sizeof(type)) {                                                                             \
-    type found = __atomic_load_n((volatile type *)address, __ATOMIC_SEQ_CST);                              \
-    type next;                                                                                             \
+  do {                                                                                                     \
+    typedef type word;                                                                                     \
+    if (bytes != sizeof(word)) break;                                                                      \
+    word found = __atomic_load_n((volatile word *)address, __ATOMIC_SEQ_CST);                              \
+    word next;                                                                                             \
     do {                                                                                                   \
-      next = (type)wh_emu_updated_(update, bytes, found, operand, expected);                               \
-    } while (!__atomic_compare_exchange_n((volatile type *)address, &found, next, false, __ATOMIC_SEQ_CST, \
+      next = (word)wh_emu_updated_(update, bytes, found, operand, expected);                               \
+    } while (!__atomic_compare_exchange_n((volatile word *)address, &found, next, false, __ATOMIC_SEQ_CST, \
                                           __ATOMIC_SEQ_CST));                                              \
     old = found;                                                                                           \
     changes = next != found;                                                                               \
-  }
-  WH_EMU_UPDATE_AS_(uint8_t)
-  WH_EMU_UPDATE_AS_(uint16_t)
-  WH_EMU_UPDATE_AS_(uint32_t) WH_EMU_UPDATE_AS_(uint64_t)
+  } while (0)
+  WH_EMU_UPDATE_AS_(uint8_t);
+  WH_EMU_UPDATE_AS_(uint16_t);
+  WH_EMU_UPDATE_AS_(uint32_t);
+  WH_EMU_UPDATE_AS_(uint64_t);
 #undef WH_EMU_UPDATE_AS_
-      if (changes) {
+  if (changes) {
     wh_emu_here_.has_changed_memory = true;
-  }
-  else if ((!operand || update >= WH_EMU_EXCHANGE_) && --wh_emu_here_.polls_left < 0) {
+  } else if ((!operand || update >= WH_EMU_EXCHANGE_) && --wh_emu_here_.polls_left < 0) {
     wh_emu_give_way_(WH_EMU_REQUEST_(WH_EMU_POLL_, line), file, (uintptr_t)address);
   }
   return old;

@@ -10,7 +10,7 @@ WH_EMU_INLINE_ uint64_t wh_emu_meet_(wh_emu_operation_ operation, uint64_t mask,
   return wh_emu_request_(WH_EMU_REQUEST_(operation, line) | flag, file, mask, value, source);
 }
 #define WH_EMU_MEET_(operation, mask, value) \
-  wh_emu_meet_(operation, (uint64_t)(mask), sizeof(mask), value, 0, __FILE__, __LINE__)
+  wh_emu_meet_(operation, (uint64_t)(mask), sizeof(__typeof__(mask)), value, 0, __FILE__, __LINE__)
 
 /* A function, since a cast that is not used draws a warning. */
 WH_EMU_INLINE_ int wh_emu_int_(uint64_t result) { return (int)result; }
@@ -35,16 +35,16 @@ WH_EMU_INLINE_ uint64_t wh_emu_all_matched_(uint64_t lanes, int *all) {
 
 /* Values are promoted as in arithmetic. */
 #define WH_EMU_PROMOTED_(value) __typeof__((value) + 0)
-#define WH_EMU_EXCHANGE_AT_(operation, mask, value, source, file, line)                                               \
-  wh_emu_meet_(operation, (uint64_t)(mask), sizeof(mask), WH_EMU_BITS_(WH_EMU_PROMOTED_(value), value), source, file, \
-               line)
+#define WH_EMU_EXCHANGE_AT_(operation, mask, value, source, file, line)                                             \
+  wh_emu_meet_(operation, (uint64_t)(mask), sizeof(__typeof__(mask)), WH_EMU_BITS_(WH_EMU_PROMOTED_(value), value), \
+               source, file, line)
 #define WH_EMU_SHUFFLE_AT_(operation, mask, value, operand, width, file, line) \
   WH_EMU_TYPED_(                                                               \
       WH_EMU_PROMOTED_(value),                                                 \
       WH_EMU_EXCHANGE_AT_(operation, mask, value, wh_emu_source_((unsigned)(operand), (unsigned)(width)), file, line))
-#define WH_EMU_REDUCE_AT_(operation, mask, value, file, line) \
-  WH_EMU_TYPED_(WH_EMU_PROMOTED_(value),                      \
-                wh_emu_meet_(operation, (uint64_t)(mask), sizeof(mask), (uint64_t)(int64_t)(value), 0, file, line))
+#define WH_EMU_REDUCE_AT_(operation, mask, value, file, line)                                                \
+  WH_EMU_TYPED_(WH_EMU_PROMOTED_(value), wh_emu_meet_(operation, (uint64_t)(mask), sizeof(__typeof__(mask)), \
+                                                      (uint64_t)(int64_t)(value), 0, file, line))
 #define WH_EMU_IS_REDUCIBLE_(type) (sizeof(type) == 4 && !WH_EMU_IS_REAL_(type))
 
 #define __match_any_sync(mask, value) WH_EMU_EXCHANGE_AT_(WH_EMU_MATCH_ANY_, mask, value, 0, __FILE__, __LINE__)

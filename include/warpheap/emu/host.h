@@ -63,7 +63,7 @@ cudaError_t cudaMallocManaged(T **pointer, size_t bytes, unsigned /*flags*/ = cu
   return wh_emu_allocate_(pointer, bytes);
 }
 #else
-#define WH_EMU_ALLOCATE_(pointer, bytes, ...) ((void)sizeof(&**(pointer)), wh_emu_allocate_(pointer, bytes))
+#define WH_EMU_ALLOCATE_(pointer, bytes, ...) ((void)sizeof(__typeof__(&**(pointer))), wh_emu_allocate_(pointer, bytes))
 #define cudaMalloc(pointer, bytes) WH_EMU_ALLOCATE_(pointer, bytes, 0)
 #define cudaMallocManaged(...) WH_EMU_ALLOCATE_(__VA_ARGS__, 0)
 #endif

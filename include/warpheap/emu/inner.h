@@ -9,7 +9,12 @@
 extern "C" {
 #endif
 
+/* With the default model for executables, the linker rewrites an instruction whose flags gcc's UBSan tests. */
+#if defined(__PIE__) || !defined(__PIC__)
+#define WH_EMU_PER_CORE_ __attribute__((visibility("hidden"), tls_model("local-exec"))) __thread
+#else
 #define WH_EMU_PER_CORE_ __attribute__((visibility("hidden"))) __thread
+#endif
 
 /* __shared__ variables are thread-local, and this alignment shows in the program's headers if it has any. */
 #define WH_EMU_SHARED_ALIGNMENT_ 128
@@ -45,7 +50,7 @@ typedef struct wh_emu_core_ {
   int steps_left, polls_left; /* before the running thread gives way */
   bool has_changed_memory;    /* by an atomic */
   bool is_seeded;
-  bool is_unscheduled; /* the heap is in WH_UNSCHEDULED */
+  bool is_unscheduled; /* the thread goes through the heap alone, and is not to be suspended */
   unsigned first_warp; /* of the block, counted through the grid */
   unsigned kernel;
   uint64_t launch; /* counts them */
@@ -69,7 +74,7 @@ wh_emu_status wh_emu_start_(wh_emu_launch_ launch, wh_emu_loops_ loops);
 
 /* For WH_LAUNCH in C: returns a function that, called with the kernel's own type and arguments, launches it. */
 typedef void wh_emu_function_(void);
-wh_emu_function_ *wh_emu_launcher_(wh_emu_launch_ launch, wh_emu_function_ *kernel);
+wh_emu_function_ *wh_emu_launcher_(wh_emu_launch_ shape, wh_emu_function_ *kernel);
 
 /* Why a thread gives way. */
 typedef enum wh_emu_operation_ {
@@ -134,14 +139,13 @@ wh_emu_lane_ *wh_emu_request_with_care_(unsigned request, const void *place, uin
 WH_EMU_INLINE_ uint64_t wh_emu_request_(unsigned request, const void *place, uint64_t mask, uint64_t value,
                                         unsigned source) {
   wh_emu_lane_ *lane = wh_emu_here_.running;
-#ifdef __OPTIMIZE__
   char *next = NULL;
   if (__builtin_expect(lane && !((uintptr_t)(next = lane->next) & WH_EMU_WITH_CARE_), 1)) {
     wh_emu_note_(lane, request, place, mask, value, source);
     lane = wh_emu_pass_on_(lane, next);
-  } else
-#endif
+  } else {
     lane = wh_emu_request_with_care_(request, place, mask, value, source);
+  }
   /* Set here, the compiler can keep them in registers. */
   wh_emu_here_.running = lane;
   threadIdx.x = lane->index.x;
@@ -176,6 +180,12 @@ void wh_emu_give_way_(unsigned request, const void *place, uint64_t value);
 WH_EMU_INLINE_ void wh_emu_step_(const void *place, unsigned line) {
   if (__builtin_expect(--wh_emu_here_.steps_left < 0, 0))
     wh_emu_give_way_(WH_EMU_REQUEST_(WH_EMU_STEP_, line), place, 0);
+}
+
+WH_EMU_INLINE_ void wh_emu_set_unscheduled_(bool is_unscheduled) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  wh_emu_here_.is_unscheduled = is_unscheduled;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 WH_EMU_INLINE_ unsigned wh_emu_thread_number_(void) {

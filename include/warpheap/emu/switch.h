@@ -1,15 +1,23 @@
 /* Part of <warpheap/emu.h>: the switch from one thread's stack to another's.
  *
  * It is the cost of every barrier and collective. Inline, it saves only the registers that are in use, and each place
- * has a jump of its own to predict. A library's switch takes six times as long. */
+ * has a jump of its own to predict. A library's switch takes several times as long. */
 #ifndef WARPHEAP_EMU_SWITCH_H
 #define WARPHEAP_EMU_SWITCH_H
 
-/* Not static, which a C function that is only `inline` may not call. */
-#ifdef __cplusplus
-#define WH_EMU_INLINE_ inline __attribute__((always_inline))
+/* Without optimisation these are calls, which debuggers and gcov make better sense of. In C they are not static, which
+ * a function that is only `inline` may not call: the library has their definitions. */
+#if defined(WH_EMU_DEFINES_INLINES_)
+#define WH_EMU_LINKAGE_ inline __attribute__((gnu_inline))
+#elif defined(__cplusplus)
+#define WH_EMU_LINKAGE_ inline
 #else
-#define WH_EMU_INLINE_ extern inline __attribute__((always_inline, gnu_inline))
+#define WH_EMU_LINKAGE_ extern inline __attribute__((gnu_inline))
+#endif
+#ifdef __OPTIMIZE__
+#define WH_EMU_INLINE_ WH_EMU_LINKAGE_ __attribute__((always_inline))
+#else
+#define WH_EMU_INLINE_ WH_EMU_LINKAGE_
 #endif
 
 /* With the registers that a compiler may not let us clobber. */

@@ -1,0 +1,84 @@
+/* What the emulator puts before the heap: poison for AddressSanitizer, and a shelf of freed blocks for each core.
+ *
+ * The heap is built for warps. Taking one through it costs dozens of switches a lane, and even a lone lane needs five
+ * atomics. So with seed 0, while nothing is counted or checked, small requests go alone, and a core reuses the blocks
+ * that it has freed. Those stay live in the heap's books until the core leaves the launch, or a request finds no room.
+ */
+#ifndef WH_SAFE_EMU_FRONT_H
+#define WH_SAFE_EMU_FRONT_H
+
+#include "emu/poison.h"
+#include "emu/shelf.h"
+#include "heap/marks.h"
+
+WH_INLINE bool wh_front_is_quick(void) {
+  return wh_the_heap.fast_size && !wh_emu_here_.is_seeded && !wh_emu_has_sanitizer();
+}
+
+/* The block has been freed, though the heap does not know yet. */
+WH_INLINE bool wh_front_holds(const void *block) {
+  return wh_offset_of(block) < wh_the_heap.block_bytes && wh_emu_is_shelved(wh_offset_of(block) / WH_GRANULE);
+}
+
+/* The program may now use `size` bytes of a live block, and no more. */
+WH_INLINE void wh_front_lend(const void *block, size_t size) {
+  wh_emu_hand_over(&wh_the_heap);
+  if (!wh_emu_poisons() || !block) return;
+  size_t capacity;
+  WH_UNSCHEDULED(capacity = wh_block_capacity(block));
+  WH_UNSCHEDULED(if (capacity) wh_emu_expose(block, size, capacity));
+}
+
+WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, wh_caller caller) {
+  void *block = NULL;
+  if (wh_front_is_quick()) {
+    if (size <= WH_EMU_SHELF_GRANULES * WH_GRANULE) {
+      WH_UNSCHEDULED(block = wh_take(size, alignment));
+    } else if (!wh_emu_shelves_are_closed()) {
+      block = wh_take(size, alignment);
+    }
+    if (block) return block;
+    while (!wh_emu_close_shelves()) wh_back_off(WH_MAX_PASSES);
+  }
+  block = wh_safe_malloc(size, alignment, caller);
+  wh_front_lend(block, size);
+  return block;
+}
+
+WH_INLINE void *wh_front_malloc(size_t size, size_t alignment, wh_caller caller) {
+  size_t granules = (size - 1) / WH_GRANULE + 1;
+  uint64_t granule;
+  if (granules > WH_EMU_SHELF_GRANULES || alignment > WH_GRANULE || !wh_emu_unshelve((uint32_t)granules, &granule))
+    return wh_malloc_behind(size, alignment, caller);
+  return wh_the_heap.blocks + granule * WH_GRANULE;
+}
+
+/* Of the small block at `offset`, if a shelf could hold it; else zero. */
+WH_INLINE uint32_t wh_shelf_granules(uint64_t offset) {
+  if (offset >= wh_the_heap.fast_bytes || offset % WH_GRANULE) return 0;
+  uint64_t marks = wh_load_cached(wh_marks_at(wh_page_of(offset), wh_granule_of(offset)));
+  uint32_t granules = wh_block_granules(marks, 1U << wh_index_in_word(wh_granule_of(offset)));
+  return granules <= WH_EMU_SHELF_GRANULES ? granules : 0;
+}
+
+WH_PRIVATE void wh_give_unshelved(uint64_t granule) { WH_UNSCHEDULED(wh_give(granule * WH_GRANULE)); }
+
+WH_PRIVATE WH_OUT_OF_LINE void wh_free_behind(void *block, wh_caller caller) {
+  uint64_t offset = wh_offset_of(block);
+  uint32_t granules = wh_front_is_quick() ? wh_shelf_granules(offset) : 0;
+  if (!granules) {
+    wh_front_lend(block, 0);
+    wh_safe_free(block, caller);
+  } else if (wh_front_holds(block)) {
+    wh_record_bad_free(block, caller);
+  } else if (!wh_emu_open_shelf(wh_give_unshelved) || !wh_emu_shelve(granules, offset / WH_GRANULE)) {
+    WH_UNSCHEDULED(wh_safe_free(block, caller));
+  }
+}
+
+WH_INLINE void wh_front_free(void *block, wh_caller caller) {
+  uint32_t granules = wh_shelf_granules(wh_offset_of(block));
+  if (!granules || !wh_emu_shelve(granules, wh_offset_of(block) / WH_GRANULE)) wh_free_behind(block, caller);
+}
+
+#endif
