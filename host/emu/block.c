@@ -273,6 +273,7 @@ void wh_emu_run_round(wh_emu_warp *warp, uint64_t lanes, unsigned first) {
     link_after(last, host_of(block));
     warp->linked = first ? 0 : lanes;
   }
+  block->steps += wh_emu_count(lanes);
   run_from(block, wh_emu_first(warp, later ? later : lanes));
   wh_emu_settle(warp, lanes);
 }

@@ -227,6 +227,7 @@ static void open_barrier(wh_emu_block *block) {
 
 /* The heap's own sleeps, which have no line, are bounded. */
 static void note_waiting(wh_emu_warp *warp, uint64_t group, wh_emu_operation_ operation) {
+  enum { STEPS_PER_SPIN = 10000 };
   for (; group; group &= group - 1) {
     const wh_emu_lane *lane = wh_emu_first(warp, group);
     uint64_t *polled_address = &wh_emu_annex_of(warp->block, lane)->polled_address;
@@ -236,6 +237,7 @@ static void note_waiting(wh_emu_warp *warp, uint64_t group, wh_emu_operation_ op
         (operation == WH_EMU_SLEEP_ ? wh_emu_line_of(lane) != 0 : WH_EMU_OPERANDS_(lane)->value == *polled_address))
       warp->pollers |= bit_of(warp, lane);
     if (operation == WH_EMU_SLEEP_ && wh_emu_line_of(lane)) warp->block->requests |= 1U << WH_EMU_POLL_;
+    if (operation == WH_EMU_SPIN_) warp->block->steps += STEPS_PER_SPIN;
     if (operation == WH_EMU_POLL_) *polled_address = WH_EMU_OPERANDS_(lane)->value;
   }
 }

@@ -14,9 +14,9 @@
 
 enum {
   MOST_SHARED_BYTES = 64 << 10,
-  /* Linux allows a process 65,530 mappings. */
-  MOST_THREADS = 12288,    /* on all cores together */
-  MOST_KEPT_FIBERS = 4096, /* beyond what a launch needs */
+  /* Linux allows a process 65,530 mappings, and a fiber takes two. */
+  MOST_FIBERS = 28000,
+  MOST_THREADS = 16384, /* on all cores together */
 };
 
 static pthread_mutex_t device = PTHREAD_MUTEX_INITIALIZER;
@@ -36,7 +36,7 @@ static const char *why_not(const wh_emu_launch_ *launch) {
   if (!grid.x || !grid.y || !grid.z || !block.x || !block.y || !block.z) return "the grid or the block is empty";
   if (grid.x > INT32_MAX || grid.y > UINT16_MAX || grid.z > UINT16_MAX)
     return "a grid is at most 2^31-1 by 65,535 by 65,535";
-  if ((double)block.x * block.y * block.z > WH_EMU_MAX_BLOCK) return "a block has at most 1,024 threads";
+  if ((double)block.x * block.y * block.z > (double)WH_EMU_MAX_BLOCK) return "a block has at most 1,024 threads";
   if (launch->shared_bytes > MOST_SHARED_BYTES) return "a block has at most 64 KiB of dynamic shared memory";
   return NULL;
 }
@@ -59,8 +59,10 @@ static void describe_job(wh_emu_job *job) {
 
 /* Seats keep their fibers, so launches of many shapes add up. */
 static void trim_fibers(const wh_emu_job *job) {
-  unsigned needed = job->settings.seed ? WH_EMU_RESIDENT : job->settings.cores * job->block_threads;
-  if (wh_fiber_count() > MOST_KEPT_FIBERS && wh_fiber_count() - MOST_KEPT_FIBERS > needed) wh_emu_clear_seats();
+  static unsigned earlier_threads;
+  unsigned needed = WH_EMU_RESIDENT + (job->settings.seed ? 0 : job->settings.cores * job->block_threads);
+  if (job->block_threads != earlier_threads && wh_fiber_count() + needed > MOST_FIBERS) wh_emu_clear_seats();
+  earlier_threads = job->block_threads;
 }
 
 /* `known_as` names the kernel in findings. */

@@ -58,7 +58,8 @@ typedef struct wh_emu_block {
   const wh_emu_lane *first_at_barrier;
   unsigned requests;     /* a bit for each operation, since a scheduler cleared it */
   unsigned sleep;        /* the longest, likewise */
-  bool has_moved;        /* a thread ended or an atomic changed memory, since the watchdog last looked */
+  uint64_t steps;        /* that lanes have taken since the watchdog last looked */
+  bool has_moved;        /* a thread ended or an atomic changed memory, likewise */
   bool has_polled;       /* since it last moved */
   bool has_opened;       /* a barrier, since a scheduler cleared it */
   uint64_t prepared_for; /* the launch that the lanes were last set up for */

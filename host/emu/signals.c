@@ -19,6 +19,8 @@ static const int handled[] = {TICK, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 enum { HANDLED = sizeof handled / sizeof *handled };
 
 static struct sigaction programs_actions[NSIG];
+static sigset_t programs_mask;
+static bool has_lent_stack;
 static int postponed;
 
 /* ---- The processor's state in a handler ---- */
@@ -194,10 +196,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 }
 
 /* A thread whose stack has overflowed needs another for the handler. Returns whether it had none. */
-static char *handler_stacks[WH_EMU_SEATS];
-static bool has_lent_stack;
-
 static bool lend_stack(unsigned worker) {
+  static char *handler_stacks[WH_EMU_SEATS];
   stack_t current;
   if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE)) return false;
   if (!handler_stacks[worker]) {
@@ -222,6 +222,10 @@ void wh_emu_take_signals(void) {
   has_interrupted_work = false;
   postponed = 0;
   has_lent_stack = lend_stack(0);
+  sigset_t tick;
+  sigemptyset(&tick);
+  sigaddset(&tick, TICK);
+  pthread_sigmask(SIG_UNBLOCK, &tick, &programs_mask);
   for (int n = 0; n < HANDLED; n++) {
     struct sigaction earlier;
     struct sigaction ours = {.sa_sigaction = on_signal,
@@ -232,6 +236,7 @@ void wh_emu_take_signals(void) {
 }
 
 int wh_emu_return_signals(void) {
+  if (sigismember(&programs_mask, TICK)) pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
   for (int n = 0; n < HANDLED; n++) sigaction(handled[n], &programs_actions[handled[n]], NULL);
   if (has_lent_stack) sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
   return postponed;

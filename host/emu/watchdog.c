@@ -8,7 +8,11 @@
 #include "emu/report.h"
 #include "emu/workers.h"
 
-enum { BETWEEN_LOOKS = 10000000, DOUBT_FACTOR = 5 };
+enum {
+  BETWEEN_LOOKS = 10000000,
+  DOUBT_FACTOR = 5,
+  LONGEST_IDLE_STEP = 10000, /* threads that take longer between requests do more than wait */
+};
 
 typedef enum verdict {
   MOVES,
@@ -25,6 +29,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
   unsigned watches;
   moment since[VERDICTS]; /* when the looks began to find at least that; zero if they have not */
+  uint64_t steps;         /* since[MAY_WAIT] */
   bool is_suspected;
   uint64_t suspicion; /* counts them */
   unsigned confirmations;
@@ -59,7 +64,9 @@ static verdict judge(wh_emu_block *block) {
 
 static void start_afresh(verdict from) {
   for (verdict v = from; v < VERDICTS; v++) all.since[v].wall = 0;
-  if (from == MAY_WAIT) all.is_suspected = false;
+  if (from != MAY_WAIT) return;
+  all.is_suspected = false;
+  all.steps = 0;
 }
 
 /* Both clocks must agree: a debugger stops one, and many cores speed up the other. */
@@ -75,7 +82,8 @@ static void weigh(wh_emu_watch *watch, verdict found) {
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &clock);
   moment now = {watch->last_look, clock.tv_sec * 1000000000 + clock.tv_nsec};
   double patience = wh_emu_the_job.settings.patience;
-  bool is_overdue = has_lasted(&all.since[MAY_WAIT], now, DOUBT_FACTOR * patience);
+  bool is_overdue = has_lasted(&all.since[MAY_WAIT], now, (double)DOUBT_FACTOR * patience) &&
+                    (uint64_t)(now.processor - all.since[MAY_WAIT].processor) / LONGEST_IDLE_STEP < all.steps;
   if (found != WAITS) start_afresh(WAITS);
   if (found != WAITS && !is_overdue) all.is_suspected = false;
   is_overdue |= found == WAITS && has_lasted(&all.since[WAITS], now, patience);
@@ -97,15 +105,19 @@ bool wh_emu_look(wh_emu_watch *watch, wh_emu_block *const *blocks, unsigned coun
   if (!watch->last_look) watch->last_look = now;
   if (now - watch->last_look < BETWEEN_LOOKS) return false;
   verdict found = WAITS;
+  uint64_t steps = 0;
   for (unsigned n = 0; n < count; n++) {
     verdict own = judge(blocks[n]);
     if (own < found) found = own;
+    steps += blocks[n]->steps;
+    blocks[n]->steps = 0;
   }
   watch->last_look = wh_emu_nanoseconds();
   pthread_mutex_lock(&lock);
   if (found == MOVES) {
     start_afresh(MAY_WAIT);
   } else {
+    all.steps += steps;
     weigh(watch, found);
   }
   pthread_mutex_unlock(&lock);

@@ -1,4 +1,5 @@
 /* Right programs whose blocks and threads wait for each other, on several cores and with seeds. */
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -118,12 +119,17 @@ static __global__ void go_from_last_to_first(unsigned *done, style how) {
 
 static void threads_of_a_block_wait_for_each_other(void **state) {
   (void)state;
+  sigset_t all;
+  sigset_t earlier;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &earlier); /* as a server's threads do */
   for (unsigned run = 0; run < 2 * 5; run++) {
     unsigned done = 0;
     wh_emu_set_seed(run % 2);
     WH_LAUNCH(go_from_last_to_first, 1, 5, &done, (style)(run / 2));
     assert_int_equal(done, 5);
   }
+  pthread_sigmask(SIG_SETMASK, &earlier, NULL);
 }
 
 static __global__ void count_under_lock(unsigned *lock, unsigned *count) {

@@ -70,6 +70,13 @@ static __global__ void iterate_long(int n) {
   }
 }
 
+/* Right too: between pieces of work it looks whether it should stop. */
+static __global__ void work_and_poll(int n) {
+  for (int piece = 0; piece < n && !atomicAdd(&flag, 0U); piece++) {
+    for (int step = 0; step < 500000; step++) sink = step;
+  }
+}
+
 static __global__ void race(int n) {
   unsigned before = *(volatile unsigned *)&flag;
   __threadfence();
@@ -134,6 +141,7 @@ int main(int argc, char **argv) {
   TRY(two_barriers) TRY(skip_barrier) TRY(skip_vote) TRY(wait_elsewhere) TRY(shuffle_down) TRY(bad_width) TRY(poll)
   TRY(count_polls) TRY(spin) TRY(vote_for_ever) TRY(wait_for_all_blocks) TRY(work_long) TRY(iterate_long) TRY(race)
   TRY(crash) TRY(recurse) TRY(greet) TRY(read_at) TRY(read_freed) TRY(read_shrunk) TRY(free_twice)
+  TRY(work_and_poll)
   return 99;
   /* clang-format on */
 }
