@@ -49,6 +49,6 @@
 /* One type for the array, whatever a template's kernels keep in it. */
 #define WH_DYNAMIC_SHARED(type, name)                                                \
   extern __shared__ __attribute__((aligned(16))) unsigned char wh_dynamic_shared_[]; \
-  type *const name = (type *)wh_dynamic_shared_
+  type *const name = (type *)wh_dynamic_shared_ /* NOLINT(bugprone-macro-parentheses) */
 
 #endif
