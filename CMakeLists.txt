@@ -18,14 +18,15 @@ include(cmake/plugin.cmake)
 
 # What the runtime and the command share. The demangler is one self-contained object of libsupc++.
 add_library(warpheap_findings STATIC
-  host/findings/findings.c host/findings/print.c host/findings/suppressions.c host/runtime/options.c host/runtime/text.c)
+  host/findings/findings.c host/findings/print.c host/findings/suppressions.c host/profile/format.c
+  host/profile/profile.c host/profile/timeline.c host/runtime/options.c host/runtime/output.c host/runtime/text.c)
 wh_own_target(warpheap_findings)
 target_link_libraries(warpheap_findings PUBLIC -l:libsupc++.a)
 
 add_library(warpheap_runtime SHARED
   host/runtime/arena.c host/runtime/census.c host/runtime/check.c host/runtime/journal.c host/runtime/kernels.c
-  host/runtime/news.c
-  host/runtime/report.c host/runtime/reporting.c host/runtime/runtime.c host/runtime/snapshots.c host/runtime/stats.c
+  host/runtime/news.c host/runtime/profiling.c host/runtime/recorder.c host/runtime/report.c host/runtime/reporting.c
+  host/runtime/runtime.c host/runtime/snapshots.c host/runtime/static_sites.c host/runtime/stats.c
   host/runtime/view.c host/runtime/watch.c)
 wh_own_target(warpheap_runtime)
 target_link_libraries(warpheap_runtime PRIVATE $<BUILD_INTERFACE:warpheap_findings>)

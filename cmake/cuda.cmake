@@ -17,12 +17,13 @@ endif()
 set(cuda_wrappers ${WH_SOURCE_DIR}/host/runtime/gpu/cuda_launches.c ${WH_SOURCE_DIR}/host/runtime/gpu/cuda_graph_nodes.c)
 wh_wrap_flags(wrap ${cuda_wrappers})
 # Each shared library has a copy of our device object, whose registration function must bind to its own copy.
-set(link_flags ${wrap},--wrap=cudaDeviceReset,--wrap=cudaDeviceGetLimit,--wrap=cudaDeviceSetLimit,-Bsymbolic-functions)
+set(link_flags ${wrap},--wrap=__cudaRegisterVar,--wrap=cudaDeviceReset,--wrap=cudaDeviceGetLimit,--wrap=cudaDeviceSetLimit,-Bsymbolic-functions)
 
 set(cuda_flags -rdc=true --pre-include=warpheap/cuda_link_check.h)
 
 wh_device_unit(${PROJECT_BINARY_DIR}/device_cuda.cu abi/cuda.cu)
-add_library(warpheap_cuda STATIC ${PROJECT_BINARY_DIR}/device_cuda.cu ${cuda_wrappers} ${WH_MODULE_SOURCES} ${WH_GPU_SOURCES})
+add_library(warpheap_cuda STATIC ${PROJECT_BINARY_DIR}/device_cuda.cu ${cuda_wrappers} host/runtime/gpu/cuda_sites.c
+  ${WH_MODULE_SOURCES} ${WH_GPU_SOURCES})
 target_include_directories(warpheap_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 # A kernel is charged the registers of all that it can call.
 target_compile_options(warpheap_cuda PRIVATE

@@ -163,10 +163,13 @@ typedef struct wh_injection {
 
 /* What the host publishes to the device, where it lies in constant memory. All zeros refuses every request. */
 typedef struct wh_heap {
+  uint64_t marks_wanted; /* first, for <warpheap/sites.h>: bit 0 for SafeMalloc's, and bit 1 for SafeFree's */
   char *blocks;
   uint64_t block_bytes;
   /* Requests below fast_size, and frees below offset fast_bytes, take the fast paths. Zero to count or watch those. */
   uint64_t fast_size, fast_bytes;
+  uint64_t marked_fast_size;                        /* for calls that have tested their mark */
+  uint64_t profiled_fast_size, profiled_fast_bytes; /* for the paths that only keep a profile */
   wh_page *pages;
   wh_control *control;
   wh_group *groups;
@@ -183,12 +186,14 @@ typedef struct wh_heap {
 
   /* The rest is explained in safe/checks.h. */
   uint32_t level;
-  uint32_t watches_malloc, watches_free, tracing;
+  uint32_t watches_malloc, watches_free, tracing, tallies_findings;
+  uint32_t profile_mode;
   uint32_t is_ending;     /* OpenMP: only destructors are still to run */
   uint32_t log_is_copied; /* the host reads a copy of the log, and must be told of changes */
   uint32_t ring_bytes;
   uint64_t limit_bytes; /* what block_bytes would be at `basic` */
   struct wh_checks *checks;
+  struct wh_counters *counters; /* in the mode `counts` */
   uint64_t *shadow, *rings;
   wh_injection injection;
 } wh_heap;

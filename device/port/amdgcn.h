@@ -64,6 +64,11 @@ WH_INLINE uint32_t wh_kernel_tag(void) {
 #endif
 }
 
+/* The packet's number in its queue. clang 15 has no builtin for it. */
+#define WH_PORT_LAUNCH_NUMBER
+WH_EXPORT uint64_t wh_dispatch_id(void) __asm__("llvm.amdgcn.dispatch.id");
+WH_INLINE uint32_t wh_launch_number(void) { return (uint32_t)wh_dispatch_id() + 1; }
+
 WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
   (void)lanes;
   return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(from % __AMDGCN_WAVEFRONT_SIZE * 4), (int)value);

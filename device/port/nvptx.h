@@ -86,6 +86,13 @@ WH_SPECIAL(wh_nctaid_x, "nctaid.x")
 WH_SPECIAL(wh_nctaid_y, "nctaid.y")
 WH_SPECIAL(wh_kernel_tag, "dynamic_smem_size")
 
+#define WH_PORT_LAUNCH_NUMBER
+WH_INLINE uint32_t wh_launch_number(void) {
+  uint64_t number;
+  __asm__("mov.u64 %0, %%gridid;" : "=l"(number));
+  return (uint32_t)number;
+}
+
 WH_INLINE uint32_t wh_thread_number(void) { return (wh_tid_z() * wh_ntid_y() + wh_tid_y()) * wh_ntid_x() + wh_tid_x(); }
 WH_INLINE uint64_t wh_block_number(void) {
   return (uint64_t)(wh_ctaid_z() * wh_nctaid_y() + wh_ctaid_y()) * wh_nctaid_x() + wh_ctaid_x();

@@ -13,6 +13,7 @@
  *   wh_fence  wh_fence_host         acquire and release, at device and at system scope
  *   wh_block_number  wh_thread_number   in the grid and in the block, x first
  *   wh_kernel_tag()                 a number that the host chose for the kernel when it launched it
+ *   wh_launch_number()              rises from one launch to the next. Optional, with WH_PORT_LAUNCH_NUMBER
  *   wh_trap()                       ends the kernel with an error
  *   wh_pause(ns)                    lets other warps run
  *   wh_join  wh_high_half           between a 64-bit value and its halves
@@ -79,7 +80,13 @@ typedef struct __attribute__((aligned(16), may_alias)) wh_granule_data {
 /* A port that names calls by their return address marks it with this bit, and can turn it into "file:line". */
 #ifndef WH_ADDRESS_BIT
 #define WH_ADDRESS_BIT 0
-#define wh_describe_address(address, text, size) (void)(text)
+#define wh_line_at(return_address) ""
+#else
+const char *wh_line_at(uintptr_t return_address);
+#endif
+
+#ifndef WH_PORT_LAUNCH_NUMBER
+#define wh_launch_number() 0U
 #endif
 
 #endif

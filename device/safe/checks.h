@@ -13,15 +13,34 @@ enum {
   WH_SITE_BITS = 12,
   WH_SITES = 1 << WH_SITE_BITS, /* site zero stands for all that found the table full */
   WH_TALLIES = 1024,
+  WH_SHARD_NUMBER = 16, /* copies of a word that every warp would otherwise wait for */
+  WH_CACHED_SITES = 1024,
   WH_TRACE_EVENTS = 1 << 19,
 };
+
+WH_LAYOUT uint64_t wh_hash_on(uint64_t hash, char letter) { return (hash ^ (unsigned char)letter) * 0x100000001b3U; }
 
 /* FNV-1a, over as much of a label as is kept. It ends at `stop` too. */
 WH_LAYOUT uint64_t wh_label_hash(const char *label, char stop) {
   uint64_t hash = 0xcbf29ce484222325U;
-  for (uint32_t n = 0; n < WH_LABEL_BYTES - 1 && label[n] && label[n] != stop; n++)
-    hash = (hash ^ (unsigned char)label[n]) * 0x100000001b3U;
+  for (uint32_t n = 0; n < WH_LABEL_BYTES - 1 && label[n] && label[n] != stop; n++) hash = wh_hash_on(hash, label[n]);
   return hash;
+}
+
+/* ---- A site's key: hash << 17 | variant << 12 | account ----
+ *
+ * Sites whose text is the same but for their kernel share an account, in a profile. There, a variant below those of
+ * frees says that the site's blocks take whole units of 16 << variant bytes. */
+enum { WH_VARIANT_BITS = 5, WH_LAST_UNIT = 29, WH_ANY_FREE, WH_MARKED_FREE };
+WH_LAYOUT uint32_t wh_account_of(uint32_t key) { return key % WH_SITES; }
+WH_LAYOUT uint32_t wh_variant_of(uint32_t key) { return (key >> WH_SITE_BITS) % (1 << WH_VARIANT_BITS); }
+
+/* What a call needs of its site: site << 17 | variant << 12 | account. */
+typedef uint32_t wh_handle;
+enum { WH_HANDLE_SITE_SHIFT = WH_SITE_BITS + WH_VARIANT_BITS, WH_HANDLE_BITS = WH_HANDLE_SITE_SHIFT + WH_SITE_BITS };
+WH_LAYOUT uint32_t wh_site_in(wh_handle handle) { return handle >> WH_HANDLE_SITE_SHIFT; }
+WH_LAYOUT wh_handle wh_make_handle(uint32_t site, uint64_t key) {
+  return site << WH_HANDLE_SITE_SHIFT | (uint32_t)key % (1 << WH_HANDLE_SITE_SHIFT);
 }
 
 /* ---- Who made a call: (block + 1) << 22 | thread << 12 | site. Blocks and threads are numbered x first. ---- */
@@ -40,6 +59,7 @@ WH_LAYOUT wh_who wh_who_in(uint64_t word) { return word % ((uint64_t)1 << WH_WHO
 /* ---- The shadow: a word for each granule of the heap ----
  *
  * The word of the address that the program was given is the block's record: state << 62 | size << 47 | who.
+ * At `basic` only a profile keeps records, and they have the site's handle in place of who.
  * The next word is its annex: free's site << 46 | log2(front) << 40 | size. It is written if the size does not fit the
  * record, and at `full` also by a free, and for a block with more than a granule in front of that address.
  * The word of such a block's first granule then says how far that is. */
@@ -103,7 +123,8 @@ typedef struct wh_checks {
 
   wh_line calls; /* that injection has considered */
   wh_line events;
-  uint64_t site_keys[WH_SITES];
+  uint64_t site_keys[WH_SITES], account_keys[WH_SITES];
+  uint64_t site_cache[WH_SHARD_NUMBER][WH_CACHED_SITES]; /* the upper bits of a key, and its handle */
   uint64_t tally_keys[WH_TALLIES];
   uint64_t logged[WH_TALLIES]; /* the first finding has reached the host */
   wh_sums sums[WH_TALLIES];

@@ -1,6 +1,7 @@
 #include "safe/guards.h"
 
 #include "safe/bytes.h"
+#include "safe/counters.h"
 #include "safe/safe.h"
 
 /* ---- The user's limit ---- */
@@ -151,6 +152,7 @@ WH_FUNCTION WH_OUT_OF_LINE bool wh_guarded_give(void *block, wh_who who) {
   check_guards((const char *)block, size, who);
   wh_store(word + 1, annex | (uint64_t)wh_site_of(who) << WH_FREE_SITE_SHIFT);
   take_off_books(size, wh_front_of(record, annex));
+  if (wh_the_heap.counters) wh_profile_free(wh_handle_in(record), size);
   if (size <= wh_the_heap.ring_bytes) {
     quarantine(offset, record, size);
   } else {

@@ -3,7 +3,7 @@
 #ifndef WH_SAFE_LOG_H
 #define WH_SAFE_LOG_H
 
-#include "safe/checks.h"
+#include "safe/profile.h"
 
 typedef enum wh_fault_kind {
   WH_FAULT_DOUBLE_FREE,
@@ -25,7 +25,7 @@ typedef struct wh_fault {
 
 /* One place in the source, in one kernel, with one label. */
 typedef struct wh_site_text {
-  uint64_t key;
+  uint64_t key, account_key;
   uint64_t kernel; /* its tag */
   char label[WH_LABEL_BYTES];
   char place[WH_PLACE_BYTES]; /* "file:line", or empty */

@@ -8,14 +8,18 @@
 #include "safe/log.h"
 
 /* Where a call comes from. `place` is static text, "CALL@FILE:LINE", in which CALL stands in for a missing label and
- * either half may be empty; or on the emulator a return address, with WH_ADDRESS_BIT set. */
+ * either half may be empty; or on the emulator a return address, with WH_ADDRESS_BIT set. A CALL of "=" says that the
+ * label is static too. */
 typedef struct wh_caller {
   const char *label, *place;
 } wh_caller;
 
 /* The place of the library's own calls, whose NULL no program can handle. */
-#undef WH_PLACE_
 #define WH_PLACE_(call) call "@!"
+#undef SafeMalloc
+#undef SafeFree
+#define SafeMalloc(size, static_label) wh_malloc_at_(size, static_label, WH_PLACE_("="))
+#define SafeFree(block, static_label) wh_free_at_(block, static_label, WH_PLACE_("="))
 
 WH_INLINE wh_caller wh_called(const char *label, const char *place) {
   wh_caller caller = {label, place};
@@ -53,12 +57,15 @@ WH_INLINE void wh_await_record(wh_lanes lanes, const uint64_t *word, uint64_t wr
 
 WH_INLINE uint64_t *wh_record_at(uint64_t offset) { return &wh_the_heap.shadow[offset / WH_GRANULE]; }
 
+WH_INLINE uint32_t wh_log2(uint64_t value) {
+  return wh_high_half(value) ? 32 + wh_highest_bit(wh_high_half(value)) : wh_highest_bit((uint32_t)value);
+}
+
 WH_INLINE void wh_write_record(const void *block, uint64_t size, uint64_t front, wh_who who) {
   uint64_t *word = wh_record_at(wh_offset_of(block));
   wh_store(word, wh_make_record(size, front, who));
   if (!wh_needs_annex(size, front)) return;
-  uint64_t log2 = wh_high_half(front) ? 32 + wh_highest_bit(wh_high_half(front)) : wh_highest_bit((uint32_t)front);
-  wh_store(word + 1, log2 << WH_FRONT_SHIFT | size);
+  wh_store(word + 1, (uint64_t)wh_log2(front) << WH_FRONT_SHIFT | size);
 }
 
 /* ---- Any lanes. ---- */
@@ -75,7 +82,48 @@ WH_FUNCTION void wh_count_free(uint64_t size, bool is_span);
 
 /* ---- Any lanes, where the heap has `checks`. ---- */
 
-WH_FUNCTION wh_who wh_identify(wh_caller caller);
+WH_INLINE uint32_t wh_own_shard(void) { return wh_spread() % WH_SHARD_NUMBER; }
+
+/* For blocks that take whole units of this many bytes, rounded up to a power of two. */
+WH_INLINE uint32_t wh_variant_for(uint64_t unit) {
+  return unit > WH_GRANULE && wh_the_heap.counters ? wh_lesser(wh_log2(unit - 1) + 1 - WH_GRANULE_SHIFT, WH_LAST_UNIT)
+                                                   : 0;
+}
+
+/* All but the account. The top bit is set, so that no key is zero. */
+WH_INLINE uint64_t wh_site_key(const char *place, uint64_t label, uint32_t variant) {
+  uint64_t hash = ((uintptr_t)place + label * 0xd1342543de82ef95U +
+                   (uint64_t)(wh_kernel_tag() << WH_VARIANT_BITS | variant) * 0xaf251af3U) *
+                  0x9e3779b97f4a7c15U;
+  uint32_t low = ((uint32_t)hash >> WH_HANDLE_SITE_SHIFT << WH_VARIANT_BITS | variant) << WH_SITE_BITS;
+  return wh_join(wh_high_half(hash) | 1U << 31, low);
+}
+
+WH_INLINE uint64_t *wh_cache_for(uint64_t key) {
+  return &wh_the_heap.checks->site_cache[wh_own_shard()][((uint32_t)key >> 19) % WH_CACHED_SITES];
+}
+
+WH_FUNCTION wh_handle wh_find_site(uint64_t key, wh_caller caller);
+
+/* `cached` is what wh_cache_for(key) held. */
+WH_INLINE wh_handle wh_handle_from(uint64_t cached, uint64_t key, wh_caller caller) {
+  wh_handle site = (uint32_t)cached % (1U << WH_HANDLE_BITS);
+  if (WH_RARELY((cached ^ key) >> WH_HANDLE_BITS)) WH_UNSCHEDULED(site = wh_find_site(key, caller));
+  return site;
+}
+
+WH_FUNCTION wh_handle wh_identify(wh_caller caller, uint32_t variant);
+
+WH_INLINE wh_who wh_who_at(wh_handle site) {
+  return wh_make_who(wh_site_in(site), wh_block_number(), wh_thread_number());
+}
+
+/* What a record keeps of a call, and the way back. */
+WH_INLINE wh_who wh_kept_of(wh_handle site) { return wh_the_heap.level == WH_BASIC ? site : wh_who_at(site); }
+WH_INLINE wh_handle wh_handle_in(uint64_t record) {
+  if (wh_the_heap.level == WH_BASIC) return (wh_handle)record;
+  return wh_make_handle(wh_site_of(record), wh_load(&wh_the_heap.checks->site_keys[wh_site_of(record)]));
+}
 
 /* A finding about `address`, in the block that the program was given at `block`; or in none, if that is NULL. */
 WH_FUNCTION void wh_tally_block(wh_kind kind, wh_who called, const void *block, const void *address);

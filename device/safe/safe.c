@@ -1,11 +1,16 @@
 #include "safe/safe.h"
 
 #include "heap/span.h"
+#include "safe/counters.h"
 #include "safe/early.h"
 #include "safe/front.h"
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_at_(size_t size, const char *label, const char *place) {
   return wh_front_malloc(size, WH_GRANULE, wh_called(label, place));
+}
+
+WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_marked_(size_t size, const char *label, const char *place) {
+  return wh_malloc_below(wh_the_heap.marked_fast_size, size, WH_GRANULE, wh_called(label, place));
 }
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_free_at_(void *p, const char *label, const char *place) {
@@ -75,8 +80,12 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, wh_caller caller) {
   if (wh_the_heap.watches_free && wh_watch_free(block, caller)) return;
   if (offset < wh_the_heap.block_bytes && offset % WH_GRANULE == 0) {
     wh_lanes lanes = wh_active_lanes();
+    /* Read first, since the block's next owner writes it again. */
+    uint64_t record = wh_the_heap.counters ? wh_load(wh_record_at(offset)) : 0;
+    uint64_t size = wh_size_of(record, wh_has_annex(record) ? wh_load(wh_record_at(offset) + 1) : 0);
     uint32_t granules = wh_small_give(lanes, offset, &news);
-    wh_free_resume(lanes, block, granules, news, caller);
+    bool freed = wh_free_resume(lanes, block, granules, news, caller);
+    if (freed && wh_the_heap.counters) wh_profile_free(wh_handle_in(record), size);
   } else if (wh_early_capacity(block)) {
     wh_early_give(block);
   } else {
@@ -84,7 +93,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, wh_caller caller) {
   }
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news,
+WH_FUNCTION WH_OUT_OF_LINE bool wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news,
                                                wh_caller caller) {
   uint64_t bytes = finish_giving(lanes, wh_offset_of(block), granules, news);
   if (!bytes) {
@@ -92,6 +101,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_resume(wh_lanes lanes, void *block, uint
   } else if (wh_the_heap.counting) {
     wh_count_free(bytes, !granules);
   }
+  return bytes != 0;
 }
 
 WH_FUNCTION size_t wh_block_capacity(const void *block) {

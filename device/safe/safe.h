@@ -10,6 +10,11 @@
 WH_FUNCTION void *wh_malloc_general(size_t size, size_t alignment, wh_caller caller);
 WH_FUNCTION void wh_free_general(void *block, wh_caller caller);
 
+/* Any lanes, while there is a profile. */
+WH_FUNCTION void *wh_malloc_profiled(size_t size, wh_caller caller);
+WH_FUNCTION void *wh_malloc_profiled_aligned(size_t size, size_t alignment, wh_caller caller);
+WH_FUNCTION void wh_free_profiled(void *block, wh_caller caller);
+
 /* Any lanes. The heap alone, with nothing counted or recorded. */
 WH_FUNCTION void *wh_take(uint64_t size, uint64_t alignment);
 WH_FUNCTION void wh_give(uint64_t offset);
@@ -22,28 +27,42 @@ WH_FUNCTION void wh_resize_in_place(void *block, size_t size, wh_caller caller);
 /* Collective. The rest of a call that left the fast path. */
 WH_FUNCTION void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, wh_caller caller);
 
-/* Collective. The rest of a free for which wh_small_give returned `granules` and `news`. */
-WH_FUNCTION void wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller);
+/* Collective. The rest of a free for which wh_small_give returned `granules` and `news`. False if it was a bad one. */
+WH_FUNCTION bool wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller);
 
 WH_INLINE wh_request wh_request_for(uint32_t size, uint32_t alignment) {
   return wh_make_request(wh_greater((size + WH_GRANULE - 1) / WH_GRANULE, 1), alignment / WH_GRANULE);
 }
 
-/* `alignment` is a power of two, from WH_GRANULE up. */
-WH_INLINE void *wh_safe_malloc(size_t size, size_t alignment, wh_caller caller) {
-  if (WH_RARELY(size >= wh_the_heap.fast_size || alignment >= WH_PAGE))
-    return wh_malloc_general(size, alignment, caller);
-  wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
+WH_INLINE void *wh_malloc_small(uint32_t size, uint32_t alignment, wh_caller caller) {
+  wh_request request = wh_request_for(size, alignment);
   void *block;
   wh_detour detour;
-  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, (uint32_t)size, caller)
-                                                            : block;
+  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, size, caller) : block;
+}
+
+/* `alignment` is a power of two, from WH_GRANULE up. Requests from `fast_size` on leave the fast path. */
+WH_INLINE void *wh_malloc_below(uint64_t fast_size, size_t size, size_t alignment, wh_caller caller) {
+  if (WH_RARELY(size >= fast_size || alignment >= WH_PAGE)) {
+    if (wh_the_heap.profile_mode == WH_NO_PROFILE) return wh_malloc_general(size, alignment, caller);
+    return alignment == WH_GRANULE ? wh_malloc_profiled(size, caller)
+                                   : wh_malloc_profiled_aligned(size, alignment, caller);
+  }
+  return wh_malloc_small((uint32_t)size, (uint32_t)alignment, caller);
+}
+
+WH_INLINE void *wh_safe_malloc(size_t size, size_t alignment, wh_caller caller) {
+  return wh_malloc_below(wh_the_heap.fast_size, size, alignment, caller);
 }
 
 WH_INLINE void wh_safe_free(void *block, wh_caller caller) {
   uint64_t offset = wh_offset_of(block);
   if (WH_RARELY(offset >= wh_the_heap.fast_bytes || (uint32_t)offset % WH_GRANULE)) {
-    if (block) wh_free_general(block, caller);
+    if (offset < wh_the_heap.profiled_fast_bytes && (uint32_t)offset % WH_GRANULE == 0) {
+      wh_free_profiled(block, caller);
+    } else if (block) {
+      wh_free_general(block, caller);
+    }
     return;
   }
   wh_lanes lanes = wh_active_lanes();

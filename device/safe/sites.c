@@ -8,12 +8,13 @@ WH_INLINE uint32_t home_slot(uint64_t key, uint32_t slots) {
   return wh_greater(((uint32_t)key * 0x9e3779b1U + wh_high_half(key) * 0x85ebca77U) / (UINT32_MAX / slots + 1), 1);
 }
 
+WH_INLINE uint32_t next_slot(uint32_t slot, uint32_t slots) { return slot + 1 < slots ? slot + 1 : 1; }
+
 /* One lane. The slot of a key, with NEW_KEY if this call put it there; or zero if there is no room. A whole kernel
  * meets a new key at once, so a few warps go straight to the swap, and the rest then find it with a load. */
-WH_INLINE uint32_t intern(uint64_t *keys, uint32_t slots, uint64_t key) {
-  uint32_t slot = home_slot(key, slots);
+WH_INLINE uint32_t intern(uint64_t *keys, uint32_t slots, uint32_t slot, uint64_t key) {
   WH_NO_UNROLL
-  for (uint32_t probes = 0; probes < MOST_PROBES; probes++, slot = slot + 1 < slots ? slot + 1 : 1) {
+  for (uint32_t probes = 0; probes < MOST_PROBES; probes++, slot = next_slot(slot, slots)) {
     uint64_t found = wh_spread() % 16 ? wh_load(&keys[slot]) : 0;
     if (!found) found = wh_compare_swap(&keys[slot], 0, key);
     if (!found) return slot | NEW_KEY;
@@ -22,14 +23,14 @@ WH_INLINE uint32_t intern(uint64_t *keys, uint32_t slots, uint64_t key) {
   return 0;
 }
 
+/* "FILE:LINE", or nothing. */
+WH_INLINE const char *line_of(const char *place) {
+  place = wh_is_address(place) ? wh_line_at((uintptr_t)place ^ WH_ADDRESS_BIT) : wh_file_in(place);
+  return place + (*place == '!');
+}
+
 /* A path that is too long keeps its end. */
 WH_INLINE void copy_place(volatile char *to, const char *place) {
-  if (wh_is_address(place)) {
-    wh_describe_address((uintptr_t)place ^ WH_ADDRESS_BIT, to, WH_PLACE_BYTES);
-    return;
-  }
-  place = wh_file_in(place);
-  if (*place == '!') return;
   uint32_t length = 0;
   while (place[length]) length++;
   place += length - wh_lesser(length, WH_PLACE_BYTES - 1);
@@ -42,28 +43,54 @@ WH_INLINE void note_change(void) {
   *(volatile uint64_t *)&wh_the_heap.log->changed = 1;
 }
 
-WH_PRIVATE WH_OUT_OF_LINE uint32_t add_site(uint64_t key, wh_caller caller) {
-  wh_lanes lanes = wh_match64(wh_active_lanes(), key);
-  uint32_t slot = wh_leads(lanes) ? intern(wh_the_heap.checks->site_keys, WH_SITES, key) : 0;
-  if (slot & NEW_KEY) {
-    volatile wh_site_text *site = &wh_the_heap.log->sites[slot % NEW_KEY];
-    site->key = key;
-    site->kernel = wh_kernel_tag();
-    wh_copy_label(site->label, caller);
-    copy_place(site->place, caller.place);
-    if (wh_the_heap.log_is_copied) note_change();
-  }
-  return wh_from_leader(lanes, slot) % NEW_KEY;
+/* By the text, since an inline function's place has many addresses. Without a line, the kernel is all there is. */
+WH_INLINE uint64_t account_key_of(wh_caller caller) {
+  const char *line = line_of(caller.place);
+  uint64_t hash = wh_label_hash(wh_label_of(caller), wh_label_end(caller)) + (*line ? 0 : wh_kernel_tag());
+  WH_NO_UNROLL
+  for (; *line; line++) hash = wh_hash_on(hash, *line);
+  return hash * 0x9e3779b97f4a7c15U | 1;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE wh_who wh_identify(wh_caller caller) {
-  /* A label may be built at run time, so its text counts and not its address. */
-  uint64_t key = (uintptr_t)caller.place ^ (wh_kernel_tag() + 1) * 0x9e3779b97f4a7c15U;
-  if (caller.label) key += wh_label_hash(caller.label, '\0');
+WH_INLINE void log_site(uint32_t slot, uint64_t key, uint64_t account_key, wh_caller caller) {
+  volatile wh_site_text *site = &wh_the_heap.log->sites[slot];
+  site->account_key = account_key;
+  site->kernel = wh_kernel_tag();
+  wh_copy_label(site->label, caller);
+  copy_place(site->place, line_of(caller.place));
+  site->key = key;
+  if (wh_the_heap.log_is_copied) note_change();
+}
+
+/* One lane. A site that finds the table full is site zero, with nothing in its key. */
+WH_INLINE wh_handle number_site(uint64_t key, wh_caller caller) {
+  wh_checks *checks = wh_the_heap.checks;
   uint32_t slot = home_slot(key, WH_SITES);
-  if (WH_RARELY(wh_load_cached(&wh_the_heap.checks->site_keys[slot]) != key))
-    WH_UNSCHEDULED(slot = add_site(key, caller));
-  return wh_make_who(slot, wh_block_number(), wh_thread_number());
+  uint64_t account_key = 0;
+  if (wh_the_heap.counters && wh_variant_of((uint32_t)key) <= WH_LAST_UNIT) {
+    account_key = account_key_of(caller);
+    key |= intern(checks->account_keys, WH_SITES, home_slot(account_key, WH_SITES), account_key) % NEW_KEY;
+  }
+  slot = intern(checks->site_keys, WH_SITES, slot, key);
+  if (slot & NEW_KEY) log_site(slot % NEW_KEY, key, account_key, caller);
+  return slot ? wh_make_handle(slot % NEW_KEY, key) : 0;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE wh_handle wh_find_site(uint64_t key, wh_caller caller) {
+  /* A label may be built at run time. Then its text counts, and not its address. */
+  if (caller.label && !wh_is_address(caller.place) && *caller.place != '=')
+    key = wh_site_key(caller.place, wh_label_hash(caller.label, '\0'), wh_variant_of((uint32_t)key));
+  uint64_t cached = wh_load(wh_cache_for(key));
+  if (!((cached ^ key) >> WH_HANDLE_BITS)) return (uint32_t)cached % (1U << WH_HANDLE_BITS);
+  wh_lanes lanes = wh_match64(wh_active_lanes(), key);
+  wh_handle site = wh_leads(lanes) ? number_site(key, caller) : 0;
+  if (wh_leads(lanes)) wh_store(wh_cache_for(key), key >> WH_HANDLE_BITS << WH_HANDLE_BITS | site);
+  return wh_from_leader(lanes, site);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE wh_handle wh_identify(wh_caller caller, uint32_t variant) {
+  uint64_t key = wh_site_key(caller.place, (uintptr_t)caller.label, variant);
+  return wh_handle_from(wh_load_cached(wh_cache_for(key)), key, caller);
 }
 
 /* Without `block`, `size` is the call's own. */
@@ -81,7 +108,7 @@ WH_PRIVATE WH_OUT_OF_LINE void tally(wh_kind kind, wh_who called, const char *bl
   bool alike = !wh_any(lanes, size != wh_from_leader64(lanes, size));
   uint32_t slot = home_slot(key, WH_TALLIES);
   if (wh_leads(lanes) && wh_load_cached(&wh_the_heap.checks->tally_keys[slot]) != key)
-    slot = intern(wh_the_heap.checks->tally_keys, WH_TALLIES, key);
+    slot = intern(wh_the_heap.checks->tally_keys, WH_TALLIES, slot, key);
   bool is_new = (slot & NEW_KEY) != 0;
   slot = wh_from_leader(lanes, slot) % NEW_KEY;
   wh_sums *sums = &wh_the_heap.checks->sums[slot];

@@ -1,5 +1,6 @@
 /* SafeMalloc and SafeFree when the options ask for more than the heap: records, guards, a trace or injected failures.
  */
+#include "safe/counters.h"
 #include "safe/guards.h"
 #include "safe/safe.h"
 
@@ -19,20 +20,24 @@ WH_PRIVATE WH_OUT_OF_LINE bool is_made_to_fail(wh_caller caller) {
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_watched_malloc(size_t size, size_t alignment, uint64_t credit, wh_caller caller) {
-  wh_who who = wh_identify(caller);
+  wh_handle site = wh_identify(caller, wh_variant_for(alignment));
+  wh_who who = wh_who_at(site);
   if (WH_RARELY(wh_the_heap.injection.is_on) && is_made_to_fail(caller)) {
     if (wh_the_heap.tracing) wh_trace(WH_EVENT_INJECTED, who, NULL, size);
+    if (wh_the_heap.counters) wh_profile_failure(site);
     return NULL;
   }
   void *block = NULL;
   if (wh_the_heap.level != WH_FULL) {
     block = wh_take(size, alignment);
-    if (block && wh_the_heap.shadow) wh_write_record(block, size, WH_GRANULE, who);
+    if (block && wh_the_heap.shadow) wh_write_record(block, size, WH_GRANULE, wh_kept_of(site));
     if (block && wh_the_heap.counting) wh_count_allocation(size, wh_needs_span(size, alignment));
   } else if (alignment <= wh_the_heap.limit_bytes) {
     block = wh_guarded_take(size, alignment < WH_GRANULE ? (size_t)WH_GRANULE : alignment, credit, who);
   }
   if (WH_RARELY(wh_the_heap.tracing)) wh_trace(WH_EVENT_MALLOC, who, block, size);
+  if (wh_the_heap.counters && block) wh_profile_allocation(site, size);
+  if (wh_the_heap.counters && !block) wh_profile_failure(site);
   if (WH_RARELY(!block)) wh_record_refusal(size, caller);
   return block;
 }
@@ -48,13 +53,14 @@ WH_FUNCTION uint64_t wh_requested_size(const void *block) {
 WH_INLINE void note_free_at_end(const void *block) {
   uint64_t record = wh_load(wh_record_at(wh_offset_of(block)));
   if (!wh_block_capacity(block) || wh_state_of(record) != WH_LIVE) return;
-  *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[wh_site_of(record)].blocks += 1;
-  *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[wh_site_of(record)].bytes += wh_requested_size(block);
+  uint32_t site = wh_site_in(wh_handle_in(record));
+  *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[site].blocks += 1;
+  *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[site].bytes += wh_requested_size(block);
   *(volatile uint64_t *)&wh_the_heap.log->changed = 1;
 }
 
 WH_FUNCTION WH_OUT_OF_LINE bool wh_watch_free(void *block, wh_caller caller) {
-  wh_who who = wh_identify(caller);
+  wh_who who = wh_who_at(wh_identify(caller, WH_ANY_FREE));
   uint64_t offset = wh_offset_of(block);
   /* Before the block can be taken again, so that the trace is in order. */
   if (WH_RARELY(wh_the_heap.tracing)) wh_trace(WH_EVENT_FREE, who, block, wh_requested_size(block));
@@ -67,13 +73,25 @@ WH_FUNCTION WH_OUT_OF_LINE bool wh_watch_free(void *block, wh_caller caller) {
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_resize_in_place(void *block, size_t size, wh_caller caller) {
   if (wh_offset_of(block) >= wh_the_heap.block_bytes) return;
-  wh_who who = wh_identify(caller);
+  wh_handle old_site = wh_the_heap.counters ? wh_handle_in(wh_load(wh_record_at(wh_offset_of(block)))) : 0;
+  uint64_t old_size = wh_requested_size(block);
+  /* The block keeps its room, however it shrinks. */
+  uint32_t variant = wh_variant_of(old_site);
+  if (wh_body_bytes(size) < wh_body_bytes(old_size)) variant = wh_greater(variant, wh_variant_for(old_size));
+  wh_handle site = wh_identify(caller, variant);
+  wh_who who = wh_who_at(site);
   if (wh_the_heap.tracing) {
-    wh_trace(WH_EVENT_FREE, who, block, wh_requested_size(block));
+    wh_trace(WH_EVENT_FREE, who, block, old_size);
     wh_trace(WH_EVENT_MALLOC, who, block, size);
   }
-  if (wh_the_heap.level == WH_FULL) wh_guarded_resize(block, size, who);
-  if (wh_the_heap.level == WH_LEAKS) wh_write_record(block, size, WH_GRANULE, who);
+  if (wh_the_heap.level == WH_FULL) {
+    wh_guarded_resize(block, size, who);
+  } else if (wh_the_heap.shadow) {
+    wh_write_record(block, size, WH_GRANULE, wh_kept_of(site));
+  }
+  if (!wh_the_heap.counters) return;
+  wh_profile_free(old_site, old_size);
+  wh_profile_allocation(site, size);
 }
 
 WH_EXPORT void *wh_keep(void *p) {

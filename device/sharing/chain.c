@@ -8,7 +8,7 @@
  * lanes' first parts are alike they stay plain, with no header, until then: wh_stack.plain is the part's rank + 1. */
 #include <warpheap/stack.h>
 
-#include "safe/record.h"
+#include "safe/counters.h"
 
 typedef struct __attribute__((aligned(WH_GRANULE))) slot {
   uint64_t holders;
@@ -20,9 +20,10 @@ typedef struct __attribute__((aligned(WH_GRANULE))) part {
   struct part *next;
   uint32_t previous_room; /* from previous_top to that part */
   uint32_t capacity;
-  uint32_t place;   /* from the slot's start to here */
-  uint16_t wanted;  /* how much the parts after this one last had to hold */
-  uint16_t sharers; /* parts in the slot, or zero if that is not known */
+  uint32_t place;  /* from the slot's start to here */
+  uint16_t wanted; /* how much the parts after this one last had to hold */
+  uint8_t sharers; /* parts in the slot, or zero if that is not known */
+  uint8_t earlier; /* in a profile, the parts before this one, up to UINT8_MAX */
 } part;
 
 enum {
@@ -92,14 +93,15 @@ WH_INLINE size_t plain_place(uint32_t plain) {
   return sizeof(slot) + plain * (first_spare() + sizeof(part)) - sizeof(part);
 }
 
-WH_INLINE part header_for(wh_stack previous, size_t capacity, size_t place, uint32_t sharers) {
+WH_INLINE part header_for(wh_stack previous, size_t capacity, size_t place, uint32_t sharers, uint8_t earlier) {
   part header = {previous.top,
                  NULL,
                  (uint32_t)(((uintptr_t)previous.end - (uintptr_t)previous.top) / WH_GRANULE),
                  (uint32_t)(capacity / WH_GRANULE),
                  (uint32_t)(place / WH_GRANULE),
                  0,
-                 (uint16_t)sharers};
+                 (uint8_t)sharers,
+                 earlier};
   return header;
 }
 
@@ -109,7 +111,7 @@ WH_INLINE part *new_parts(wh_lanes lanes, wh_stack stack, size_t capacity) {
   size_t place = sizeof(slot) + bytes_below(lanes, capacity + sizeof(part)) + capacity;
   char *memory = new_slot(lanes, place + sizeof(part));
   if (!memory) return NULL;
-  write_part((part *)(memory + place), header_for(stack, capacity, place, wh_count_lanes(lanes)));
+  write_part((part *)(memory + place), header_for(stack, capacity, place, wh_count_lanes(lanes), 0));
   return (part *)(memory + place);
 }
 
@@ -158,6 +160,11 @@ WH_INLINE wh_stack empty_part(part *p, size_t capacity, uint32_t plain) {
   return stack;
 }
 
+WH_INLINE void count_depth(part *fresh, const part *previous) {
+  if (previous) fresh->earlier = (uint8_t)wh_lesser(previous->earlier + 1U, UINT8_MAX);
+  wh_profile_chain(fresh->earlier + 1U);
+}
+
 /* Any lanes. Takes `spare` bytes if it can and that is more than `size`. Ends the kernel if even `size` fails. */
 WH_PRIVATE WH_OUT_OF_LINE wh_stack append(wh_stack stack, size_t size, size_t spare) {
   wh_lanes lanes = wh_active_lanes();
@@ -165,6 +172,7 @@ WH_PRIVATE WH_OUT_OF_LINE wh_stack append(wh_stack stack, size_t size, size_t sp
   for (;; spare = 0) {
     part *next = new_parts(lanes, stack, larger_of(size, spare));
     if (next && stack.end) ((part *)stack.end)->next = next;
+    if (next && wh_the_heap.counters) count_depth(next, (part *)stack.end);
     if (next) return empty_part(next, larger_of(size, spare), 0);
     if (wh_any(lanes, spare > size)) continue;
     wh_record_fault(WH_FAULT_STACK_EXHAUSTED, size, wh_called(NULL, NULL));
@@ -178,13 +186,14 @@ WH_INLINE wh_stack start(wh_stack stack, size_t size) {
   if (wh_any(lanes, size > first_spare())) return append(stack, size, first_spare());
   uint32_t plain = wh_rank(lanes) + 1;
   char *memory = new_slot(lanes, plain_place(plain) + sizeof(part));
+  if (WH_RARELY(wh_the_heap.counters)) wh_profile_chain(1);
   return memory ? empty_part((part *)(memory + plain_place(plain)), first_spare(), plain) : append(stack, size, 0);
 }
 
 WH_PRIVATE WH_OUT_OF_LINE wh_stack step_forward(wh_stack stack, size_t size) {
   const wh_stack none = {NULL, NULL, 0};
   part current =
-      stack.plain ? header_for(none, first_spare(), plain_place(stack.plain), 0) : read_part((part *)stack.end);
+      stack.plain ? header_for(none, first_spare(), plain_place(stack.plain), 0, 0) : read_part((part *)stack.end);
   if (stack.plain) write_part((part *)stack.end, current);
   if (can_step_back(stack, &current)) {
     stack = step_back(stack, &current);
@@ -195,7 +204,8 @@ WH_PRIVATE WH_OUT_OF_LINE wh_stack step_forward(wh_stack stack, size_t size) {
     part next = read_part(current.next);
     if (bytes_of(next.capacity) >= larger_of(size, bytes_of(current.wanted))) {
       if (next.previous_top != stack.top)
-        write_part(current.next, header_for(stack, bytes_of(next.capacity), bytes_of(next.place), next.sharers));
+        write_part(current.next,
+                   header_for(stack, bytes_of(next.capacity), bytes_of(next.place), next.sharers, next.earlier));
       return empty_part(current.next, bytes_of(next.capacity), 0);
     }
     drop_part(current.next, "Failed reuse");

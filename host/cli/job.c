@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/output.h"
 #include "runtime/text.h"
 
 /* A GPU can map shared memory, but not a file on a disk. */
@@ -180,4 +181,42 @@ bool wh_job_has_findings(const wh_job *job) {
     if (job->reports[n].findings.count || job->reports[n].dropped) return true;
   }
   return false;
+}
+
+wh_profile *wh_job_profile(const wh_job *job) {
+  wh_profile *profile = wh_new_profile(WH_NO_PROFILE);
+  glob_t files = files_like(job->folder, "/*" WH_JOURNAL_PROFILE);
+  for (size_t n = 0; n < files.gl_pathc; n++) wh_merge_file(profile, files.gl_pathv[n]);
+  globfree(&files);
+  return profile;
+}
+
+static bool expand_for(char path[PATH_MAX], const char *name, const char *file) {
+  char *rank = NULL;
+  long pid = strtol(strrchr(file, '/') + 1, &rank, 10);
+  return wh_expand_name(path, name, pid, strtol(rank + 1, NULL, 10));
+}
+
+bool wh_save_job_profiles(const wh_job *job, const char *name) {
+  glob_t files = files_like(job->folder, "/*" WH_JOURNAL_PROFILE);
+  bool *is_merged = wh_or_abort(calloc(files.gl_pathc + 1, sizeof *is_merged));
+  bool saved = files.gl_pathc;
+  if (!saved) wh_say("%s was not written: no process has left a profile.", name);
+  for (size_t first = 0; first < files.gl_pathc; first++) {
+    char path[PATH_MAX];
+    char other[PATH_MAX];
+    if (is_merged[first]) continue;
+    wh_profile *profile = wh_new_profile(WH_NO_PROFILE);
+    bool is_whole = expand_for(path, name, files.gl_pathv[first]);
+    for (size_t n = first; is_whole && n < files.gl_pathc; n++) {
+      if (is_merged[n] || !expand_for(other, name, files.gl_pathv[n]) || strcmp(path, other) != 0) continue;
+      is_merged[n] = true;
+      saved &= wh_merge_file(profile, files.gl_pathv[n]);
+    }
+    saved &= is_whole && profile->mode != WH_NO_PROFILE && wh_save_profile(profile, path);
+    wh_free_profile(profile);
+  }
+  free(is_merged);
+  globfree(&files);
+  return saved;
 }

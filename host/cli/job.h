@@ -3,6 +3,7 @@
 #define WH_CLI_JOB_H
 
 #include "findings/findings.h"
+#include "profile/profile.h"
 
 typedef struct wh_job {
   char folder[64];
@@ -29,7 +30,13 @@ void wh_close_job(wh_job *job);
 
 bool wh_job_has_findings(const wh_job *job);
 
-/* json.c. `status` is the program's, as from wait(), or NULL while it runs. */
+/* The last profiles of its processes, merged; an empty one if there are none. */
+wh_profile *wh_job_profile(const wh_job *job);
+
+/* Merges those whose `name` expands alike. */
+bool wh_save_job_profiles(const wh_job *job, const char *name);
+
+/* job_json.c. `status` is the program's, as from wait(), or NULL while it runs. */
 bool wh_write_json(FILE *stream, const wh_job *job, const int *status);
 
 #endif

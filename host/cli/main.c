@@ -1,181 +1,121 @@
-/* The warpheap command. */
-#include <errno.h>
+/* The warpheap command: its help, and reading its arguments. warpheap.1 and the completions name the same options. */
 #include <getopt.h>
-#include <limits.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "cli/child.h"
-#include "runtime/options.h"
+#include "cli/arguments.h"
 #include "runtime/text.h"
 
-enum { STATUS_CANNOT_CHECK = 2, STATUS_FINDINGS = 23 };
+static const struct known_option {
+  const char *name, *value;
+  size_t offset;
+  const char *help;
+} options[] = {
+#define OPTION(letter, name, value, field, help) [letter - 'a'] = {name, value, offsetof(wh_arguments, field), help}
+#define MORE "\n                       "
+    OPTION('c', "check", "LEVEL", level,
+           "basic: bad frees and NULLs. leaks: also leaks. full (the default): also" MORE
+           "writes past either end of a block, and after its free"),
+    OPTION('j', "json", "FILE", json_file,
+           "also write the report as JSON. An MPI or Slurm rank adds .RANK to the name"),
+    OPTION('s', "suppressions", "FILE", suppressions, "leave out the findings that its rules match"),
+    OPTION('p', "profile", "FILE", profile,
+           "write a heap profile of all processes. With %p (process) or %r (rank) in" MORE
+           "the name, each gets its own. %h is the host"),
+    OPTION('m', "profile-mode", "MODE", profile_mode, "counts (the default), coverage or off"),
+    OPTION('a', "json", NULL, as_json, "print JSON, with every site"),
+    OPTION('t', "top", "N", top, "rows in each table; 0 for all. The default is 20"),
+    OPTION('o', "output", "FILE", output, "or -o FILE. It is replaced only when the new one is whole"),
+    OPTION('f', "format", "FORMAT", format,
+           "html, pprof, lcov or perfetto. By default from the output's name: .html," MORE ".pb.gz, .info or .json"),
+};
 
-static const char help[] =
-    "Usage: warpheap run [OPTIONS] -- PROGRAM [ARGUMENTS...]\n"
-    "       warpheap peek [--json FILE] [PID]\n"
-    "\n"
-    "run   Runs a program that is linked with warpheap, and reports on stderr who leaked or misused\n"
-    "      the device heap. Exits with 23 on a finding, 2 if it could not check, else as the program.\n"
-    "peek  Reports on a job that is still under `warpheap run`, without stopping it.\n"
-    "\n"
-    "  --check LEVEL        basic: bad frees and NULLs. leaks: also leaks. full (the default): also\n"
-    "                       writes past either end of a block, and after its free\n"
-    "  --json FILE          also write the report as JSON. An MPI or Slurm rank adds .RANK to the name\n"
-    "  --suppressions FILE  leave out the findings that its rules match\n"
-    "  --help, --version\n"
-    "\n"
-    "Examples:\n"
-    "  warpheap run -- ./app input.txt\n"
-    "  warpheap run --check leaks --json report.json -- mpirun -n 4 ./app\n"
-    "  WARPHEAP_OPTIONS=heap_size=2G:fail_rate=1% warpheap run -- ./app\n";
+static const struct command {
+  const char *name, *usage, *letters, *summary, *examples;
+  int (*perform)(const wh_arguments *given);
+} commands[] = {
+    {"run", "[OPTIONS] -- PROGRAM [ARGUMENTS...]", "cjspm",
+     "Runs a program that is linked with warpheap, and reports on stderr who leaked or misused the\n"
+     "device heap. Exits with 23 on a finding, 2 if it could not check, else as the program.",
+     "  warpheap run -- ./app input.txt\n"
+     "  warpheap run --check basic --profile app.whprof -- mpirun -n 4 ./app\n"
+     "  WARPHEAP_OPTIONS=heap_size=2G:fail_rate=1% warpheap run --json report.json -- ./app\n",
+     wh_run},
+    {"peek", "[OPTIONS] [PID]", "jp", "Reports on a job that is still under `warpheap run`, without stopping it.",
+     "  warpheap peek --profile now.whprof\n", wh_peek},
+    {"report", "[OPTIONS] PROFILE...", "at",
+     "Shows what filled the heap, the size that it needs, and the sites that were never reached.",
+     "  warpheap report app.whprof\n", wh_report_tool},
+    {"diff", "[OPTIONS] OLD NEW", "at", "Shows how each site has grown from one profile to another.",
+     "  warpheap diff before.whprof after.whprof\n", wh_diff_tool},
+    {"merge", "-o FILE PROFILE...", "o", "Joins profiles of ranks, runs or builds, in any order.",
+     "  warpheap merge -o all.whprof rank*.whprof\n", wh_merge_tool},
+    {"export", "[OPTIONS] PROFILE...", "of", "Converts profiles for a browser, pprof, genhtml or Perfetto.",
+     "  warpheap export -o heap.html app.whprof\n"
+     "  warpheap export --format lcov tests.whprof > sites.info\n",
+     wh_export_tool},
+};
+enum { COMMAND_NUMBER = sizeof commands / sizeof *commands };
 
-typedef struct arguments {
-  const char *level, *json, *suppressions;
-  char **rest;
-} arguments;
-
-static _Noreturn void refuse(const char *problem, const char *word) {
+void wh_refuse(const char *problem, const char *word) {
   wh_say(*word ? "%s '%s'. See warpheap --help." : "%s%s. See warpheap --help.", problem, word);
-  exit(STATUS_CANNOT_CHECK);
+  exit(WH_STATUS_TROUBLE);
+}
+
+static void print_help(const struct command *command) {
+  printf("Usage: warpheap %s %s\n%s\n\n", command->name, command->usage, command->summary);
+  for (const char *letter = command->letters; *letter; letter++) {
+    const struct known_option *option = &options[*letter - 'a'];
+    printf("  --%s %-*s%s\n", option->name, 18 - (int)strlen(option->name), option->value ? option->value : "",
+           option->help);
+  }
+  printf("\nFor example:\n%s", command->examples);
+}
+
+/* `command` is NULL for all of them. */
+static _Noreturn void inform(const struct command *command, bool of_version) {
+  if (of_version) puts("warpheap " WH_VERSION);
+  for (size_t n = 0; !of_version && n < COMMAND_NUMBER; n++) {
+    if (!command || command == &commands[n]) print_help(&commands[n]);
+    if (!command) putchar('\n');
+  }
+  if (!of_version && !command) puts("Usage: warpheap [COMMAND] --help, or warpheap --version");
+  exit(fflush(stdout) == 0 ? EXIT_SUCCESS : WH_STATUS_TROUBLE);
 }
 
 /* `argv` starts at the word before the options. */
-static arguments read_arguments(int argc, char **argv) {
-  static const struct option known[] = {{"check", required_argument, NULL, 'c'},
-                                        {"json", required_argument, NULL, 'j'},
-                                        {"suppressions", required_argument, NULL, 's'},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {"version", no_argument, NULL, 'v'},
-                                        {NULL, 0, NULL, 0}};
-  arguments read = {0};
-  optind = opterr = 0;
-  for (int option; (option = getopt_long(argc, argv, "+:h", known, NULL)) != -1;) {
-    if (option == 'h' || option == 'v') exit(fputs(option == 'h' ? help : "warpheap " WH_VERSION "\n", stdout) == EOF);
-    if (option == ':') refuse("a value must follow", argv[optind - 1]);
-    if (option == '?') refuse("unknown option", optopt ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1]);
-    *(option == 'c' ? &read.level : option == 'j' ? &read.json : &read.suppressions) = optarg;
+static wh_arguments read_arguments(const struct command *command, int argc, char **argv) {
+  struct option known[8] = {{"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'v'}};
+  const char *letters = command ? command->letters : "";
+  for (size_t n = 0; letters[n]; n++) {
+    const struct known_option *option = &options[letters[n] - 'a'];
+    known[2 + n] = (struct option){option->name, option->value ? required_argument : no_argument, NULL, letters[n]};
+  }
+  /* What follows a program's name is the program's. */
+  const char *short_options = !command || command->perform == wh_run ? "+:h" : strchr(letters, 'o') ? ":ho:" : ":h";
+  wh_arguments read = {0};
+  opterr = 0;
+  for (int letter; (letter = getopt_long(argc, argv, short_options, known, NULL)) != -1;) {
+    bool is_short = optopt && strncmp(argv[optind - 1], "--", 2) != 0;
+    if (letter == 'h' || letter == 'v') inform(command, letter == 'v');
+    if (letter == ':') wh_refuse("a value must follow", argv[optind - 1]);
+    if (letter == '?') wh_refuse("unknown option", is_short ? (char[]){'-', (char)optopt, '\0'} : argv[optind - 1]);
+    *(const char **)((char *)&read + options[letter - 'a'].offset) = optarg ? optarg : "";
   }
   read.rest = argv + optind;
+  read.rest_number = argc - optind;
   return read;
 }
 
-/* The report goes to a temporary name first, so that a bad path is refused before the job, and an old report stays
- * until there is a new one. What is not a plain file, such as /dev/stdout, is written directly. */
-typedef struct output {
-  FILE *stream;
-  char path[PATH_MAX], temporary[PATH_MAX + 32];
-} output;
-
-static void open_output(output *out, const char *name) {
-  static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-  struct stat facts;
-  bool is_special = lstat(name, &facts) == 0 && !S_ISREG(facts.st_mode);
-  const char *rank = NULL;
-  for (size_t n = 0; !rank && !is_special && n < sizeof rank_variables / sizeof *rank_variables; n++)
-    rank = getenv(rank_variables[n]);
-  snprintf(out->path, sizeof out->path, rank ? "%s.%lu" : "%s", name, rank ? strtoul(rank, NULL, 10) : 0);
-  if (!is_special) snprintf(out->temporary, sizeof out->temporary, "%s.%d.part", out->path, (int)getpid());
-  out->stream = fopen(is_special ? name : out->temporary, is_special ? "ae" : "we");
-  if (out->stream) return;
-  wh_say("cannot write %s: %s", out->path, strerror(errno));
-  exit(STATUS_CANNOT_CHECK);
-}
-
-/* Without a job, it only removes the temporary file. */
-static bool finish_output(output *out, const wh_job *job, const int *status) {
-  if (!out->stream) return true;
-  bool written = job && wh_write_json(out->stream, job, status);
-  written = fclose(out->stream) == 0 && written && (!*out->temporary || rename(out->temporary, out->path) == 0);
-  if (!written && job) wh_say("cannot write %s: %s", out->path, strerror(errno));
-  if (!written) unlink(out->temporary);
-  return written;
-}
-
-static void set_level(const char *level, const wh_options *options) {
-  if (level && wh_word_index(wh_level_names, WH_FULL + 1, level, strlen(level)) < 0)
-    refuse("--check needs basic, leaks or full, not", level);
-  if (!level && options->check.given) return;
-  const char *earlier = getenv("WARPHEAP_OPTIONS");
-  char *text = NULL;
-  if (asprintf(&text, "%s:check=%s", earlier ? earlier : "", level ? level : "full") < 0) exit(STATUS_CANNOT_CHECK);
-  setenv("WARPHEAP_OPTIONS", text + !earlier, 1);
-  free(text);
-}
-
-static bool create_job(wh_job *job, const char *suppressions, const wh_options *options) {
-  char named[PATH_MAX];
-  if (!suppressions && options->suppressions.given) {
-    snprintf(named, sizeof named, "%.*s", (int)options->suppressions.value, options->suppressions.text);
-    suppressions = named;
-  }
-  size_t length = 0;
-  char *text = suppressions ? wh_read_small_file(suppressions, &length) : NULL;
-  wh_suppressions *rules = text ? wh_read_suppressions(text, length, suppressions) : NULL;
-  bool created = (!suppressions || rules) && wh_create_job(job, text, length);
-  wh_free_suppressions(rules);
-  free(text);
-  return created && setenv(WH_JOURNAL_VARIABLE, job->folder, 1) == 0;
-}
-
-static _Noreturn void run(arguments given) {
-  wh_options options = {0};
-  wh_job job;
-  output json = {0};
-  if (!*given.rest) refuse("run needs a program", "");
-  if (!wh_read_options(&options)) exit(STATUS_CANNOT_CHECK);
-  set_level(given.level, &options);
-  if (given.json) open_output(&json, given.json);
-  int status = W_EXITCODE(STATUS_CANNOT_CHECK, 0);
-  bool created = create_job(&job, given.suppressions, &options);
-  if (!created || !wh_run_child(given.rest, &job, &status)) {
-    if (created) wh_remove_job(&job);
-    finish_output(&json, NULL, NULL);
-    wh_end_like(status);
-  }
-
-  wh_read_job(&job, false);
-  wh_remove_job(&job);
-  for (size_t n = 0; n < job.count; n++) wh_print_report(stderr, &job.reports[n], false);
-  wh_print_summary(stderr, job.reports, job.count);
-  if (!job.processes) {
-    wh_say("nothing was checked: %s started no process that is linked with warpheap.", *given.rest);
-  } else if (!job.count && !job.unreadable) {
-    wh_say("nothing was checked: no kernel ran on a device.");
-  }
-  bool checked = finish_output(&json, &job, &status) && job.processes && !job.unreadable;
-  if (wh_job_has_findings(&job)) status = W_EXITCODE(STATUS_FINDINGS, 0);
-  wh_close_job(&job);
-  wh_end_like(checked || status ? status : W_EXITCODE(STATUS_CANNOT_CHECK, 0));
-}
-
-static int peek(arguments given) {
-  char *end = NULL;
-  long pid = *given.rest ? strtol(*given.rest, &end, 10) : 0;
-  if (given.level || given.suppressions) refuse("peek uses the level and the suppressions of the job", "");
-  if (end && (*end || pid <= 0 || given.rest[1]))
-    refuse("peek needs one process id, not", given.rest[given.rest[1] != NULL]);
-  wh_job job;
-  output json = {0};
-  if (!wh_find_job(&job, pid)) return STATUS_CANNOT_CHECK;
-  if (given.json) open_output(&json, given.json);
-  wh_read_job(&job, true);
-  for (size_t n = 0; n < job.count; n++) wh_print_report(stdout, &job.reports[n], true);
-  wh_print_summary(stdout, job.reports, job.count);
-  if (!job.count) wh_say("the job has no heap yet.");
-  bool written = finish_output(&json, &job, NULL);
-  int status = wh_job_has_findings(&job) ? STATUS_FINDINGS : written ? EXIT_SUCCESS : STATUS_CANNOT_CHECK;
-  wh_close_job(&job);
-  return status;
-}
-
 int main(int argc, char **argv) {
-  if (argc > 1 && strcmp(argv[1], "run") == 0) run(read_arguments(argc - 1, argv + 1));
-  if (argc > 1 && strcmp(argv[1], "peek") == 0) return peek(read_arguments(argc - 1, argv + 1));
-  read_arguments(argc, argv);
-  if (argc < 2) refuse("a command is needed: run or peek", "");
-  refuse("the commands are run and peek, not", argv[1]);
+  for (const struct command *command = commands; argc > 1 && command < commands + COMMAND_NUMBER; command++) {
+    if (strcmp(argv[1], command->name) != 0) continue;
+    wh_arguments given = read_arguments(command, argc - 1, argv + 1);
+    return command->perform(&given);
+  }
+  read_arguments(NULL, argc, argv);
+  if (argc < 2) wh_refuse("a command is needed: run, peek, report, diff, merge or export", "");
+  wh_refuse("the commands are run, peek, report, diff, merge and export, not", argv[1]);
 }

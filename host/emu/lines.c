@@ -3,7 +3,9 @@
 
 #include <elfutils/libdwfl.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,34 +41,61 @@ const char *wh_emu_symbol_at(uintptr_t address) {
   return name;
 }
 
-typedef struct question {
+typedef struct known_line {
   uintptr_t address;
-  char answer[4096];
-} question;
+  char *text;
+} known_line;
 
-/* clang writes no index of addresses, so this asks each unit. */
-static void *find_line(void *argument) {
-  question *q = argument;
-  pthread_mutex_lock(&lock);
-  Dwfl_Module *module = module_at(q->address);
-  Dwarf_Addr bias = 0;
-  for (Dwarf_Die *unit = NULL; module && (unit = dwfl_module_nextcu(module, unit, &bias)) != NULL;) {
-    Dwarf_Line *line = dwarf_haspc(unit, q->address - bias) > 0 ? dwarf_getsrc_die(unit, q->address - bias) : NULL;
-    int number = 0;
-    if (!line || dwarf_lineno(line, &number) != 0) continue;
-    snprintf(q->answer, sizeof q->answer, "%s:%d", dwarf_linesrc(line, NULL, NULL), number);
-    break;
-  }
-  pthread_mutex_unlock(&lock);
-  return NULL;
+static void *known_lines;
+
+static int by_address(const void *a, const void *b) {
+  uintptr_t left = ((const known_line *)a)->address;
+  uintptr_t right = ((const known_line *)b)->address;
+  return (left > right) - (left < right);
 }
 
-/* On a thread, since libdw can need more stack than a fiber has. */
-void wh_describe_address(uintptr_t return_address, volatile char *text, size_t size) {
-  question q = {.address = return_address - 1}; /* within the call */
+/* clang writes no index of addresses, so this asks each unit. The caller holds the lock. */
+static void *learn_line(void *argument) {
+  known_line *known = calloc(1, sizeof *known);
+  if (!known) return NULL;
+  uintptr_t address = known->address = ((const known_line *)argument)->address;
+  Dwfl_Module *module = module_at(address);
+  Dwarf_Addr bias = 0;
+  for (Dwarf_Die *unit = NULL; module && (unit = dwfl_module_nextcu(module, unit, &bias)) != NULL;) {
+    Dwarf_Line *line = dwarf_haspc(unit, address - bias) > 0 ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    int number = 0;
+    if (!line || dwarf_lineno(line, &number) != 0) continue;
+    if (asprintf(&known->text, "%s:%d", dwarf_linesrc(line, NULL, NULL), number) < 0) known->text = NULL;
+    break;
+  }
+  return tsearch(known, &known_lines, by_address);
+}
+
+/* A return address may belong to the next line. */
+static uintptr_t call_before(uintptr_t return_address) {
+#if defined(__x86_64__)
+  return return_address - 1; /* calls differ in length, and any of their bytes will do */
+#elif defined(__aarch64__)
+  return return_address - 4;
+#else
+#error "the emulator does not know how long this processor's calls are"
+#endif
+}
+
+/* It learns on a thread, since libdw can need more stack than a fiber has, and a kernel's malloc is the device's. */
+const char *wh_line_at(uintptr_t return_address) {
+  known_line wanted = {call_before(return_address), NULL};
   pthread_t thread;
-  if (pthread_create(&thread, NULL, find_line, &q) != 0) return;
-  pthread_join(thread, NULL);
-  size_t length = strlen(q.answer);
-  for (const char *at = q.answer + (length < size ? 0 : length - size + 1); *at; at++) *text++ = *at;
+  pthread_mutex_lock(&lock);
+  void *node = tfind(&wanted, &known_lines, by_address);
+  if (!node && pthread_create(&thread, NULL, learn_line, &wanted) == 0) pthread_join(thread, &node);
+  const char *text = node ? (*(known_line **)node)->text : NULL;
+  pthread_mutex_unlock(&lock);
+  return text ? text : "";
+}
+
+void wh_describe_address(uintptr_t return_address, volatile char *text, size_t size) {
+  const char *line = wh_line_at(return_address);
+  size_t length = strlen(line);
+  for (const char *at = line + (length < size ? 0 : length - size + 1); *at; at++) *text++ = *at;
 }

@@ -41,7 +41,7 @@ static void append_kernel(char *text, size_t size, const char *name) {
 }
 
 /* Kernels share a tag only if neither could be given one of its own. */
-static void name_kernel(const wh_journal *journal, uint64_t tag, char *text, size_t size) {
+void wh_name_kernel(const wh_journal *journal, uint64_t tag, char *text, size_t size) {
   uint32_t count = __atomic_load_n(&journal->kernel_count, __ATOMIC_ACQUIRE);
   for (uint32_t n = 0; n < count && n < WH_KERNELS; n++) {
     if (journal->kernels[n].tag != tag) continue;
@@ -58,24 +58,15 @@ void wh_describe_site(const wh_journal *journal, const wh_log *log, wh_who who, 
   if (who && !wh_site_of(who)) strcpy(origin->label, "(sites beyond the table's room)");
   if (!wh_site_of(who)) return;
   const wh_site_text *site = &log->sites[wh_site_of(who)];
-  name_kernel(journal, site->kernel, origin->kernel, sizeof origin->kernel);
+  wh_name_kernel(journal, site->kernel, origin->kernel, sizeof origin->kernel);
   memcpy(origin->label, site->label, sizeof origin->label - 1);
   memcpy(origin->file, site->place, sizeof origin->file - 1);
-  char *colon = strrchr(origin->file, ':');
-  if (!colon) return;
-  *colon = '\0';
-  origin->line = (unsigned)strtoul(colon + 1, NULL, 10);
+  origin->line = wh_cut_line(origin->file);
 }
 
 wh_finding *wh_append(wh_findings_list *list) {
-  if (!(list->count & (list->count - 1))) {
-    wh_finding *items = reallocarray(list->items, list->count ? 2 * list->count : 1, sizeof *items);
-    if (!items) {
-      wh_say("the host has no memory for the findings");
-      abort();
-    }
-    list->items = items;
-  }
+  if (!(list->count & (list->count - 1)))
+    list->items = wh_or_abort(reallocarray(list->items, list->count ? 2 * list->count : 1, sizeof *list->items));
   return memset(&list->items[list->count++], 0, sizeof *list->items);
 }
 

@@ -52,6 +52,8 @@ extern const char *const wh_level_names[WH_FULL + 1];
 
 /* ---- findings.c. These end the process if the host has no memory left. ---- */
 
+/* Appends to `text`. */
+void wh_name_kernel(const wh_journal *journal, uint64_t tag, char *text, size_t size);
 void wh_describe_site(const wh_journal *journal, const wh_log *log, wh_who who, wh_origin *origin);
 wh_finding *wh_append(wh_findings_list *list);
 

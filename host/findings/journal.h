@@ -10,6 +10,7 @@
 /* Names the folder of a job's journals. Each linked process also keeps a lock on a file there, named by its pid. */
 #define WH_JOURNAL_VARIABLE "WARPHEAP_JOURNALS"
 #define WH_JOURNAL_SUPPRESSIONS "suppressions"
+#define WH_JOURNAL_PROFILE ".whprof" /* after PID.RANK */
 
 /* The heap's use, and what it says of the size that it should have. */
 typedef struct wh_use {

@@ -7,6 +7,7 @@ enum {
   MOST_OWNED_GROUPS = 2048,
   LONGEST_COLUMN = 1 << 16,
   LINE = sizeof(wh_line),
+  HOST_PAGE = 1 << 16, /* of any size. A driver clears from the start of one */
 };
 
 static size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
@@ -44,8 +45,12 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   size_t pages = round_up(rooms + heap->room_level_start[heap->root_level + 1] * sizeof(uint64_t), LINE);
   size_t rings = round_up(pages + heap->page_count * sizeof(wh_page), LINE);
   size_t shadow = rings + wh_ring_slots(ring_bytes) * sizeof(uint64_t);
-  size_t checks = shadow + (settings->level == WH_BASIC ? 0 : heap->block_bytes / WH_GRANULE * sizeof(uint64_t) + LINE);
+  bool counts = settings->profile_mode == WH_COUNTS;
+  bool has_shadow = settings->level != WH_BASIC || counts;
+  size_t checks = shadow + (has_shadow ? heap->block_bytes / WH_GRANULE * sizeof(uint64_t) + LINE : 0);
   size_t end = checks + (settings->checks ? sizeof(wh_checks) : 0);
+  size_t counters = round_up(end, HOST_PAGE);
+  if (counts) end = counters + sizeof(wh_counters);
   arena->metadata_bytes = settings->checks ? checks + offsetof(wh_checks, calls) : end;
   arena->memory_bytes = end + WH_PAGE + heap->block_bytes;
   char *memory = arena->memory = driver->allocate(arena->memory_bytes);
@@ -55,7 +60,8 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   heap->rooms = (uint64_t *)(memory + rooms);
   heap->pages = (wh_page *)(memory + pages);
   heap->rings = (uint64_t *)(memory + rings);
-  heap->shadow = settings->level == WH_BASIC ? NULL : (uint64_t *)(memory + shadow);
+  heap->shadow = has_shadow ? (uint64_t *)(memory + shadow) : NULL;
+  heap->counters = counts ? (wh_counters *)(memory + counters) : NULL;
   heap->checks = settings->checks ? (wh_checks *)(memory + checks) : NULL;
   heap->blocks = memory + end + (WH_PAGE - (uintptr_t)(memory + end) % WH_PAGE);
   return true;
@@ -82,7 +88,10 @@ wh_status wh_arena_create(wh_arena *arena, const wh_driver *driver, size_t size,
   heap->ring_bytes = ring_bytes;
   heap->tracing = settings->tracing;
   heap->injection = settings->injection;
-  heap->watches_malloc = settings->level != WH_BASIC || settings->tracing || settings->injection.is_on;
+  heap->tallies_findings = settings->tallies;
+  heap->profile_mode = settings->profile_mode;
+  heap->watches_malloc =
+      heap->shadow || heap->profile_mode != WH_NO_PROFILE || settings->tracing || settings->injection.is_on;
   heap->watches_free = settings->level == WH_FULL || settings->tracing;
   if (!wh_arena_empty(arena, driver)) {
     wh_arena_destroy(arena, driver);

@@ -10,8 +10,10 @@
 /* What the options ask of a device's heaps. */
 typedef struct wh_settings {
   wh_level level;
-  bool checks;  /* sites and findings are kept */
-  bool reports; /* and printed at exit */
+  wh_profile_mode profile_mode;
+  bool checks;  /* sites are kept */
+  bool tallies; /* and findings */
+  bool reports; /* which are printed at exit */
   bool tracing;
   wh_injection injection;
 } wh_settings;

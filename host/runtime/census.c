@@ -141,7 +141,7 @@ bool wh_take_census(wh_census *census, const wh_arena *arena, const wh_driver *d
   checks_damage &= arena->heap.level == WH_FULL;
   count c = {.census = census, .contents = {.view = &view, .copy = checks_damage ? calloc(1, WINDOW_BYTES) : NULL}};
   bool taken = (c.contents.copy || !checks_damage) && wh_view_use(&view, &census->use) &&
-               (!arena->heap.shadow || wh_walk_blocks(&view, count_block, &c)) && !c.contents.failed;
+               (arena->heap.level == WH_BASIC || wh_walk_blocks(&view, count_block, &c)) && !c.contents.failed;
   free(c.contents.copy);
   wh_view_close(&view);
   if (taken) census->taken_at = time(NULL);

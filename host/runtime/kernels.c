@@ -9,7 +9,7 @@ enum { SLOTS = 4 * WH_KERNELS };
 
 typedef struct wh_tagged {
   wh_launch asked;
-  size_t padded;
+  size_t padded, tag;
 } wh_tagged;
 
 /* Whether a kernel's name is among those with this tag. `taken` is set if another has it. */
@@ -37,26 +37,27 @@ static bool add_tag(wh_journal *journal, size_t tag, const char *name) {
 }
 
 /* Multiples of four are left to launches that no wrapper sees, and to those that have no room for padding. */
-static size_t choose_size(wh_journal *journal, const wh_driver *driver, const wh_launch *launch) {
+static wh_tagged choose_tag(wh_journal *journal, const wh_driver *driver, const wh_launch *launch) {
   size_t counted_too = 0;
   const char *name = driver->describe_kernel(launch->kernel, &counted_too);
-  if (!name) return launch->shared_bytes;
+  if (!name) return (wh_tagged){*launch, launch->shared_bytes, 0};
   size_t own = launch->shared_bytes + counted_too;
   size_t tag = own;
   for (bool taken = true; tag % 4 == 0 || (!has_tag(journal, tag, name, &taken) && taken);) tag++;
   if ((!driver->may_pad || driver->may_pad(launch, tag - counted_too)) && add_tag(journal, tag, name))
-    return tag - counted_too;
+    return (wh_tagged){*launch, tag - counted_too, tag};
   if (own) add_tag(journal, own, name);
-  return launch->shared_bytes;
+  return (wh_tagged){*launch, launch->shared_bytes, own};
 }
 
-void wh_tag_launch(wh_watch *watch, const wh_driver *driver, wh_launch *launch) {
+uint32_t wh_tag_launch(wh_watch *watch, const wh_driver *driver, wh_launch *launch) {
   if (!watch->tagged) watch->tagged = calloc(SLOTS, sizeof *watch->tagged);
-  if (!watch->tagged) return;
+  if (!watch->tagged) return 0;
   uint64_t hash = ((uintptr_t)launch->kernel + (launch->shared_bytes << 10) + launch->threads) * 0x9e3779b97f4a7c15U;
   wh_tagged *known = &watch->tagged[(hash >> 40) % SLOTS];
   if (known->asked.kernel != launch->kernel || known->asked.shared_bytes != launch->shared_bytes ||
       known->asked.threads != launch->threads)
-    *known = (wh_tagged){*launch, choose_size(watch->journal, driver, launch)};
+    *known = choose_tag(watch->journal, driver, launch);
   launch->shared_bytes = known->padded;
+  return (uint32_t)known->tag;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "findings/findings.h"
+#include "profile/profile.h"
 #include "runtime/text.h"
 
 #define BLANKS " \t\r\n"
@@ -96,6 +97,10 @@ static const char *parse_level(const char *text, wh_option *option) {
   return parse_word(text, option, wh_level_names, WH_FULL + 1);
 }
 
+static const char *parse_mode(const char *text, wh_option *option) {
+  return parse_word(text, option, wh_mode_names, WH_PROFILE_MODES);
+}
+
 static const char *parse_text(const char *text, wh_option *option) {
   bool quoted = *text == '"' || *text == '\'';
   const char *end = quoted ? strchr(text + 1, *text) : text + strcspn(text, SEPARATORS);
@@ -116,6 +121,8 @@ static const struct known_option {
     {"check", offsetof(wh_options, check), parse_level, "basic, leaks or full"},
     {"trace", offsetof(wh_options, trace), parse_flag, "0 or 1"},
     {"suppressions", offsetof(wh_options, suppressions), parse_text, "a file's name, in quotes if it has separators"},
+    {"profile", offsetof(wh_options, profile), parse_text, "a file's name, in quotes if it has separators"},
+    {"profile_mode", offsetof(wh_options, profile_mode), parse_mode, "counts, coverage or off"},
     {"fail_nth", offsetof(wh_options, fail_nth), parse_ordinal, "a number from 1 up"},
     {"fail_rate", offsetof(wh_options, fail_rate), parse_rate, "a share from 0 to 1, such as 0.01 or 1%"},
     {"fail_label", offsetof(wh_options, fail_label), parse_text, "a label, in quotes if it has separators"},

@@ -6,8 +6,10 @@
 #include "runtime/report.h"
 #include "runtime/state.h"
 
-static pid_t owner; /* a forked child must not repeat its parent's messages */
+static pid_t owner; /* a forked child must not repeat its parent's messages, or write its profile */
 static bool is_exiting, has_exit_handler;
+
+__attribute__((constructor)) static void start(void) { owner = getpid(); }
 
 static const wh_driver *any_driver(wh_back_end back_end) {
   for (const wh_module *module = wh_modules; module; module = module->next) {
@@ -17,7 +19,7 @@ static const wh_driver *any_driver(wh_back_end back_end) {
 }
 
 bool wh_census_of(const wh_call *call, wh_occasion occasion) {
-  if (!call->device->arena.heap.checks) return true;
+  if (!call->device->arena.heap.tallies_findings) return true;
   if (!call->driver->begin()) return false;
   bool taken = wh_record_census(&call->device->watch, &call->device->arena, call->driver, occasion);
   call->driver->end();
@@ -35,8 +37,7 @@ void wh_tell(const wh_call *call, bool may_copy) {
   wh_report_faults(arena, watch->log, call->number, call->driver, may_copy, watch->is_file);
 }
 
-/* Calls `work` for each device of this process that has had a heap. Its driver may be gone. */
-static void for_each_device(void (*work)(const wh_call *call)) {
+void wh_for_each_device(void (*work)(const wh_call *call)) {
   if (getpid() != owner) return;
   for (int back_end = 0; back_end < WH_BACK_ENDS; back_end++) {
     for (int n = 0; n < WH_MAX_DEVICES; n++) {
@@ -68,6 +69,7 @@ static void look_for_the_last_time(const wh_call *call) {
       (!driver->still_holds || driver->still_holds(arena->memory, call->device->watch.log)) && driver->synchronize();
   wh_tell(call, is_idle);
   if (is_idle) wh_census_of(call, WH_AT_EXIT);
+  if (is_idle) wh_sample_device(call, true);
   if (moves) driver->use_device(current);
 }
 
@@ -76,7 +78,7 @@ static void at_exit(void) {
   pthread_mutex_lock(&wh_lock);
   is_exiting = true;
   has_exit_handler = false;
-  for_each_device(look_for_the_last_time);
+  wh_for_each_device(look_for_the_last_time);
   pthread_mutex_unlock(&wh_lock);
 }
 
@@ -94,8 +96,11 @@ static void answer_request(const wh_call *call) {
   uint32_t requests = __atomic_load_n(&journal->requests, __ATOMIC_RELAXED);
   if (call->device->watch.log != &journal->log) wh_pull_log(&call->device->watch);
   if (requests == journal->answers) return;
-  if (call->driver && call->device->arena.memory && call->driver->use_device(call->number))
+  if (call->driver && call->device->arena.memory && call->driver->use_device(call->number)) {
     wh_census_of(call, WH_MEANWHILE);
+    wh_sample_device(call, true);
+  }
+  wh_save_for_job();
   __atomic_store_n(&journal->answers, requests, __ATOMIC_RELEASE);
 }
 
@@ -104,7 +109,7 @@ static void *listen_for_requests(void *unused) {
     usleep(50000);
     pthread_mutex_lock(&wh_lock);
     goes_on = !is_exiting;
-    if (goes_on) for_each_device(answer_request);
+    if (goes_on) wh_for_each_device(answer_request);
     pthread_mutex_unlock(&wh_lock);
   }
   return unused;
@@ -139,8 +144,9 @@ void wh_runtime_report(wh_module *module) {
   wh_tell(&call, true);
   /* For a report after a crash. */
   if (watch->is_file && watch->is_stale && !is_exiting && call.device->arena.heap.checks && getpid() == owner &&
-      wh_census_is_affordable(watch))
+      wh_is_affordable(watch, watch->census_time))
     wh_census_of(&call, WH_MEANWHILE);
+  if (call.device->recorder && !is_exiting && getpid() == owner) wh_profile_after_wait(&call);
   unlock();
 }
 
@@ -148,7 +154,8 @@ void wh_runtime_report_abort(void) {
   /* This thread may hold the lock itself. */
   for (int tries = 0; tries < 1000; tries++, usleep(1000)) {
     if (pthread_mutex_trylock(&wh_lock) != 0) continue;
-    for_each_device(tell_without_copying);
+    wh_for_each_device(tell_without_copying);
+    if (getpid() == owner) wh_save_profiles();
     unlock();
     return;
   }
@@ -169,7 +176,7 @@ static void leave_device(const wh_call *call) {
 
 void wh_runtime_detach(wh_module *module) {
   lock();
-  for_each_device(tell_without_copying); /* at exit, this follows the kernels that static destructors launch */
+  wh_for_each_device(tell_without_copying); /* at exit, this follows the kernels that static destructors launch */
   for (wh_module **link = &wh_modules; *link; link = &(*link)->next) {
     if (*link != module) continue;
     *link = module->next;
@@ -198,6 +205,8 @@ static void print_own_report(const wh_call *call) {
 /* After every module's destructors, since they depend on this library. */
 __attribute__((destructor)) static void finish(void) {
   lock();
-  for_each_device(print_own_report);
+  wh_for_each_device(print_own_report);
+  wh_read_options_at_exit();
+  if (getpid() == owner) wh_save_profiles();
   unlock();
 }

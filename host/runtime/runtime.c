@@ -17,7 +17,7 @@ wh_device wh_devices[WH_BACK_ENDS][WH_MAX_DEVICES];
 wh_module *wh_modules;
 wh_options wh_the_options;
 wh_suppressions *wh_the_suppressions;
-static bool counts_wanted, sites_wanted, guards_wanted;
+static bool has_options, counts_wanted, sites_wanted, guards_wanted;
 
 /* Carrying on would skip the program's kernels, or run them on a heap that the user did not ask for. */
 static _Noreturn void stop(void) {
@@ -25,11 +25,20 @@ static _Noreturn void stop(void) {
   exit(EXIT_FAILURE);
 }
 
+void wh_read_options_at_exit(void) {
+  const char *text = getenv("WARPHEAP_OPTIONS");
+  char problem[1];
+  if (!has_options && text && !wh_parse_options(text, &wh_the_options, problem, sizeof problem))
+    wh_the_options = (wh_options){0};
+}
+
 static void read_options(void) {
-  static bool read;
-  if (read) return;
-  read = true;
-  if (!wh_read_options(&wh_the_options)) stop();
+  if (has_options) return;
+  has_options = true;
+  if (!wh_read_options(&wh_the_options) || !wh_profile_can_be_written()) {
+    wh_the_options = (wh_options){0};
+    stop();
+  }
   const wh_option *named = &wh_the_options.suppressions;
   const char *folder = wh_journal_folder();
   char path[PATH_MAX] = "";
@@ -45,6 +54,7 @@ static wh_settings chosen_settings(void) {
                : guards_wanted ? WH_FULL
                : sites_wanted  ? WH_LEAKS
                                : WH_BASIC,
+      .profile_mode = wh_chosen_mode(),
       .tracing = o->trace.value != 0,
       .injection = {.nth = o->fail_nth.value, .rate = o->fail_rate.value, .seed = o->fail_seed.value}};
   if (o->fail_label.given) {
@@ -55,7 +65,8 @@ static wh_settings chosen_settings(void) {
   }
   settings.injection.is_on = settings.injection.nth || settings.injection.rate;
   settings.reports = wh_journal_folder() || (o->check.given && settings.level != WH_BASIC);
-  settings.checks = settings.reports || settings.level != WH_BASIC || settings.tracing || settings.injection.is_on;
+  settings.tallies = settings.reports || settings.level != WH_BASIC || settings.tracing || settings.injection.is_on;
+  settings.checks = settings.tallies || settings.profile_mode != WH_NO_PROFILE;
   return settings;
 }
 
@@ -90,6 +101,8 @@ static bool enter(wh_call *c, wh_module *module) {
   if (arena->heap.checks && watch->journal->pid != getpid() && c->driver->begin()) {
     wh_fork_journal(watch);
     wh_restore_checks(watch, arena, c->driver);
+    wh_free_recorder(c->device->recorder);
+    c->device->recorder = wh_new_recorder(watch->settings.profile_mode);
     c->driver->end();
     wh_note_heap(c->device);
   }
@@ -131,15 +144,24 @@ static void explain_no_memory(const wh_call *c, size_t size) {
   }
   wh_say("device %d cannot give a heap of %s%s%s: %s.", c->number, wh_bytes_text(size).text,
          wh_the_options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "",
-         c->device->watch.settings.level == WH_BASIC ? "" : ", and over half as much again for checking it", reason);
+         c->device->watch.settings.level == WH_BASIC && c->device->watch.settings.profile_mode != WH_COUNTS
+             ? ""
+             : ", and over half as much again for checking it",
+         reason);
   if (wh_the_options.heap_size.given) stop();
 }
 
 static void start_generation(wh_device *d) {
   wh_heap *heap = &d->arena.heap;
   heap->counting = wh_the_options.count.given ? wh_the_options.count.value != 0 : counts_wanted;
-  heap->fast_bytes = heap->counting || heap->watches_free ? 0 : heap->block_bytes;
-  heap->fast_size = heap->fast_bytes && !heap->watches_malloc ? WH_PAGE + 1 : 0;
+  bool is_plain =
+      heap->block_bytes && !heap->counting && heap->level == WH_BASIC && !heap->tracing && !heap->injection.is_on;
+  heap->fast_bytes = heap->counting || heap->watches_free || heap->counters ? 0 : heap->block_bytes;
+  heap->profiled_fast_size = is_plain ? WH_PAGE + 1 : 0;
+  heap->profiled_fast_bytes = is_plain && heap->counters ? heap->block_bytes : 0;
+  heap->marked_fast_size = heap->counters ? 0 : heap->profiled_fast_size;
+  heap->fast_size = heap->profile_mode == WH_NO_PROFILE ? heap->profiled_fast_size : 0;
+  heap->marks_wanted = (heap->profile_mode == WH_COVERAGE) | (heap->profile_mode != WH_NO_PROFILE) << 1;
   heap->log = d->watch.device_log;
   heap->log_is_copied = d->watch.log != &d->watch.journal->log;
   memset(d->watch.log->first, 0, sizeof d->watch.log->first);
@@ -152,8 +174,11 @@ static wh_status create(const wh_call *c) {
   if (!chosen_size(c, &size)) return WH_ERROR_DEVICE;
   wh_arena *arena = &c->device->arena;
   wh_watch *watch = &c->device->watch;
-  wh_settings settings = chosen_settings();
-  if (!watch->journal) wh_open_journal(watch, c->number, &settings);
+  if (!watch->journal) {
+    wh_settings settings = chosen_settings();
+    wh_open_journal(watch, c->number, &settings);
+    c->device->recorder = wh_new_recorder(settings.profile_mode);
+  }
   wh_status status = wh_arena_create(arena, c->driver, size, &watch->settings);
   while (status == WH_ERROR_NO_MEMORY && !asked_size(c).given && size)
     status = wh_arena_create(arena, c->driver, size /= 2, &watch->settings);
@@ -166,6 +191,7 @@ static wh_status create(const wh_call *c) {
   } else if (status != WH_OK) {
     wh_say("cannot set up the heap on device %d: %s", c->number, c->driver->last_error());
   } else {
+    if (c->device->recorder) wh_record_new_heap(c->device->recorder);
     start_generation(c->device);
     wh_note_heap(c->device);
   }
@@ -218,7 +244,10 @@ static wh_status unmap(const wh_call *c) {
 
 static wh_status empty(const wh_call *c) {
   start_generation(c->device);
-  return wh_arena_empty(&c->device->arena, c->driver) ? WH_OK : WH_ERROR_DEVICE;
+  wh_device *d = c->device;
+  return wh_arena_empty(&d->arena, c->driver) && wh_record_reset(d->recorder, &d->watch, &d->arena, c->driver)
+             ? WH_OK
+             : WH_ERROR_DEVICE;
 }
 
 /* Fills `stats`, or without it runs the checker. */
@@ -274,7 +303,8 @@ wh_status wh_runtime_prepare(wh_module *module, wh_launch *launch) {
   wh_status status = prepare(&c);
   if (status != WH_OK || !c.device->arena.heap.checks) return leave(status);
   wh_note_launch(c.device);
-  if (launch && launch->kernel) wh_tag_launch(&c.device->watch, c.driver, launch);
+  uint32_t tag = launch && launch->kernel ? wh_tag_launch(&c.device->watch, c.driver, launch) : WH_NO_TAG;
+  if (launch && c.device->recorder) wh_record_launch(c.device->recorder, tag);
   return leave(WH_OK);
 }
 
@@ -292,6 +322,7 @@ void wh_runtime_forget(wh_module *module) {
     module->driver->synchronize();
     if (!enter(&c, module)) return;
     if (!wh_census_of(&c, WH_AT_DESTROY)) c.device->watch.journal->missed_an_end = true;
+    wh_sample_device(&c, true);
     /* The reset frees both even if a fault keeps us from doing so. */
     if (in_driver(&c, destroy) != WH_OK) wh_arena_abandon(&c.device->arena);
   }
@@ -315,6 +346,7 @@ static wh_status resize(const wh_call *c, size_t bytes) {
       return WH_ERROR_IN_USE;
     }
     wh_census_of(c, WH_AT_RESET);
+    wh_sample_device(c, true);
     in_driver(c, destroy);
   }
   wh_option before = c->device->limit;
@@ -340,6 +372,8 @@ wh_status wh_runtime_reset(wh_module *module) {
   wh_call c;
   if (!enter_when_idle(&c, module)) return WH_ERROR_DEVICE;
   wh_census_of(&c, WH_AT_RESET);
+  if (c.device->recorder && c.device->recorder->is_behind)
+    wh_sample_device(&c, wh_wants_snapshot(c.device->recorder, &c.device->watch));
   wh_status status = c.device->arena.memory ? in_driver(&c, empty) : WH_OK;
   return leave(status == WH_OK ? prepare(&c) : status);
 }

@@ -27,8 +27,16 @@ int wh_runtime_kind_named(const char *name);
  * that counts. Negative if the device fails. */
 int64_t wh_runtime_take_findings(wh_module *module, unsigned kinds, bool prints);
 
+/* The default mode of the profile becomes `counts`, likewise. */
+void wh_runtime_want_profile(void);
+
+/* Static records of sites: those of a linker section, and that of a device variable if it is a site's mark. */
+void wh_add_site_section(const wh_site_record_ *start, const wh_site_record_ *end);
+void wh_add_mangled_site(const char *name);
+int wh_add_spelled_site_(const __uint128_t *words);
+
 /* Before a launch. After the first it only compares a few words. While checking, it may raise the shared memory of
- * `launch`, which is NULL if no one kernel is launched. */
+ * `launch`, which has no kernel for a graph, and is NULL if nothing is launched. */
 wh_status wh_runtime_prepare(wh_module *module, wh_launch *launch);
 
 /* Prints the faults that kernels have recorded and that were not printed yet. It creates no context. */
@@ -47,6 +55,7 @@ wh_status wh_runtime_check(wh_module *module);
 wh_status wh_runtime_stats(wh_module *module, wh_stats *stats);
 wh_status wh_runtime_snapshot(wh_module *module, wh_snapshot **result);
 wh_status wh_runtime_check_leaks(wh_module *module, const wh_snapshot *since);
+wh_status wh_runtime_write_profile(wh_module *module, const char *name);
 
 #pragma GCC visibility pop
 

@@ -39,7 +39,7 @@ wh_status wh_runtime_snapshot(wh_module *module, wh_snapshot **result) {
   wh_status status = wh_enter_idle_heap(&call, module);
   if (status != WH_OK) return status;
   const wh_journal *journal = call.device->watch.journal;
-  if (!call.device->arena.heap.shadow) {
+  if (call.device->arena.heap.level == WH_BASIC) {
     status = WH_ERROR_UNCHECKED;
   } else if (!wh_census_of(&call, WH_MEANWHILE)) {
     status = WH_ERROR_DEVICE;

@@ -6,14 +6,16 @@
 
 #include "findings/findings.h"
 #include "runtime/options.h"
+#include "runtime/recorder.h"
 #include "runtime/runtime.h"
 #include "runtime/watch.h"
 
 typedef struct wh_device {
   wh_arena arena;
   wh_watch watch;
-  wh_option limit;     /* as the program set it */
-  unsigned generation; /* changes whenever modules must be told of the heap again */
+  wh_recorder *recorder; /* NULL without a profile */
+  wh_option limit;       /* as the program set it */
+  unsigned generation;   /* changes whenever modules must be told of the heap again */
 } wh_device;
 
 /* What one call works on. */
@@ -36,7 +38,28 @@ extern wh_suppressions *wh_the_suppressions;
 /* Waits for the device, and sets its heap up. Takes the lock if it returns WH_OK. */
 wh_status wh_enter_idle_heap(wh_call *call, wh_module *module);
 
+/* For a process that ends without ever having had a heap. It says nothing of options that it cannot read. */
+void wh_read_options_at_exit(void);
+
+/* ---- profiling.c, with the lock held ---- */
+
+wh_profile_mode wh_chosen_mode(void);
+
+/* Says why not, so that no run is wasted. */
+bool wh_profile_can_be_written(void);
+
+/* The device is current. */
+bool wh_sample_device(const wh_call *call, bool is_whole);
+void wh_profile_after_wait(const wh_call *call);
+
+/* From the last snapshots: the copy for `warpheap run`; or both that and the file that the options name. */
+void wh_save_for_job(void);
+void wh_save_profiles(void);
+
 /* ---- reporting.c, with the lock held ---- */
+
+/* Calls `work` for each device of this process that has had a heap. Its driver may be gone. */
+void wh_for_each_device(void (*work)(const wh_call *call));
 
 bool wh_census_of(const wh_call *call, wh_occasion occasion);
 

@@ -32,9 +32,22 @@ void wh_say(const char *format, ...) {
   fprintf(stderr, "warpheap: %s\n", message);
 }
 
+void *wh_or_abort(void *memory) {
+  if (memory) return memory;
+  wh_say("the host has no memory left");
+  abort();
+}
+
+unsigned wh_cut_line(char *place) {
+  char *colon = strrchr(place, ':');
+  if (!colon) return 0;
+  *colon = '\0';
+  return (unsigned)strtoul(colon + 1, NULL, 10);
+}
+
 wh_text wh_option_text(uint64_t bytes) {
   wh_text result;
-  bool large = bytes >> 30 != 0;
+  bool large = bytes && bytes % (1 << 30) == 0;
   snprintf(result.text, sizeof result.text, "%" PRIu64 "%c", bytes >> (large ? 30 : 20), large ? 'G' : 'M');
   return result;
 }

@@ -3,23 +3,17 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "findings/findings.h"
 #include "runtime/census.h"
+#include "runtime/clock.h"
 #include "runtime/text.h"
 
 _Static_assert(sizeof((wh_checks *)0)->dropped == sizeof((wh_log *)0)->dropped, "one count per kind");
 
-static int64_t now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 bool wh_map_log(wh_watch *watch, const wh_driver *driver) {
   if (watch->device_log) return true;
-  if (!watch->opened_at) watch->opened_at = now();
+  if (!watch->opened_at) watch->opened_at = wh_nanoseconds();
   wh_log *own = &watch->journal->log;
   void *log = own;
   watch->device_log = driver->map_host(&log, watch->log_bytes);
@@ -43,7 +37,11 @@ bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *
   if (!checks) return false;
   checks->events.value = watch->traced;
   memcpy(checks->dropped, log->dropped, sizeof checks->dropped);
-  for (int n = 0; n < WH_SITES; n++) checks->site_keys[n] = log->sites[n].key;
+  for (int n = 0; n < WH_SITES; n++) {
+    const wh_site_text *site = &log->sites[n];
+    checks->site_keys[n] = site->key;
+    if (site->account_key) checks->account_keys[wh_account_of((uint32_t)site->key)] = site->account_key;
+  }
   for (int n = 0; n < WH_TALLIES; n++) {
     const wh_tally *tally = &log->tallies[n];
     checks->tally_keys[n] = tally->key;
@@ -54,7 +52,7 @@ bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *
   bool copied =
       driver->copy((char *)arena->heap.checks + kept, (char *)checks + kept, sizeof *checks - kept, WH_TO_DEVICE);
   free(checks);
-  return copied;
+  return copied && (!arena->heap.counters || driver->clear(arena->heap.counters, sizeof(wh_counters)));
 }
 
 static void print_event(FILE *stream, const wh_watch *watch, const wh_event *event) {
@@ -132,7 +130,7 @@ static void retire(wh_journal *journal, wh_census *census, bool keeps_leaks) {
 
 bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *driver, wh_occasion occasion) {
   if (!arena->heap.checks || !watch->log) return true;
-  int64_t start = now();
+  int64_t start = wh_nanoseconds();
   wh_journal *journal = watch->journal;
   wh_census *census = &journal->censuses[!journal->current];
   wh_pull_log(watch);
@@ -140,7 +138,7 @@ bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *d
   if (has_nothing_to_find) memset(census, 0, offsetof(wh_census, tallies));
   bool taken = read_sums(watch, arena, driver) &&
                (has_nothing_to_find || wh_take_census(census, arena, driver, occasion >= WH_AT_RESET));
-  watch->census_time += now() - start;
+  watch->census_time += wh_nanoseconds() - start;
   if (!taken) return false;
   if (occasion == WH_AT_NULL) journal->shortage = *census;
   if (occasion == WH_AT_RESET || occasion == WH_AT_DESTROY) retire(journal, census, occasion == WH_AT_DESTROY);
@@ -150,7 +148,7 @@ bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *d
   return true;
 }
 
-bool wh_census_is_affordable(const wh_watch *watch) {
+bool wh_is_affordable(const wh_watch *watch, int64_t time_spent) {
   enum { FREE_NANOSECONDS = 200000000 };
-  return watch->census_time <= FREE_NANOSECONDS + (now() - watch->opened_at) / 10;
+  return time_spent <= FREE_NANOSECONDS + (wh_nanoseconds() - watch->opened_at) / 10;
 }

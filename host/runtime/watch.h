@@ -34,7 +34,7 @@ void wh_fork_journal(wh_watch *watch);
 bool wh_map_log(wh_watch *watch, const wh_driver *driver);
 void wh_unmap_log(wh_watch *watch, const wh_driver *driver);
 
-/* Gives a new heap the sites and findings of the earlier ones. */
+/* Gives a new heap the sites and findings of the earlier ones, and counters that are zero. */
 bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *driver);
 
 /* Brings the journal's log up to date, and prints the trace. It calls no driver. */
@@ -49,12 +49,13 @@ typedef enum wh_occasion {
 } wh_occasion;
 bool wh_record_census(wh_watch *watch, const wh_arena *arena, const wh_driver *driver, wh_occasion occasion);
 
-/* Whether a census now would keep them to a tenth of the run's time. */
-bool wh_census_is_affordable(const wh_watch *watch);
+/* Whether a chore that has taken this long so far keeps to a tenth of the run's time. */
+bool wh_is_affordable(const wh_watch *watch, int64_t time_spent);
 
 /* ---- kernels.c ---- */
 
-/* Pads the launch's dynamic shared memory to a size that no other kernel has, by which its threads know it. */
-void wh_tag_launch(wh_watch *watch, const wh_driver *driver, wh_launch *launch);
+/* Pads the launch's dynamic shared memory to a size that no other kernel has, by which its threads know it.
+ * Returns that tag, or zero. */
+uint32_t wh_tag_launch(wh_watch *watch, const wh_driver *driver, wh_launch *launch);
 
 #endif

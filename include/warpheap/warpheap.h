@@ -15,6 +15,8 @@
 #define WH_DEVICE
 #endif
 
+#include <warpheap/sites.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -48,14 +50,31 @@ WH_DEVICE void *wh_aligned_alloc_at_(size_t alignment, size_t size, const char *
 WH_DEVICE void *wh_calloc_at_(size_t count, size_t size, const char *label, const char *place);
 WH_DEVICE void *wh_realloc_at_(void *p, size_t size, const char *label, const char *place);
 
-#define WH_QUOTE_(text) #text
-#define WH_EXPAND_AND_QUOTE_(text) WH_QUOTE_(text)
-#define WH_PLACE_(call) call "@" __FILE__ ":" WH_EXPAND_AND_QUOTE_(__LINE__)
-#define SafeMalloc(...) wh_malloc_at_(__VA_ARGS__, WH_PLACE_(""))
-#define SafeFree(...) wh_free_at_(__VA_ARGS__, WH_PLACE_(""))
-#define wh_aligned_alloc(...) wh_aligned_alloc_at_(__VA_ARGS__, NULL, WH_PLACE_("aligned_alloc"))
-#define wh_calloc(...) wh_calloc_at_(__VA_ARGS__, NULL, WH_PLACE_("calloc"))
-#define wh_realloc(...) wh_realloc_at_(__VA_ARGS__, NULL, WH_PLACE_("realloc"))
+/* For a call that has tested its site's mark. */
+WH_DEVICE void *wh_malloc_marked_(size_t size, const char *label, const char *place);
+
+static inline WH_DEVICE void *wh_malloc_site_(size_t size, const char *label, const char *place, unsigned char *mark) {
+  if (!mark) return wh_malloc_at_(size, label, place);
+  wh_test_mark_(mark, label, place, 0);
+  return wh_malloc_marked_(size, label, place);
+}
+
+static inline WH_DEVICE void *wh_free_site_(void *p, const char *label, const char *place, unsigned char *mark) {
+  if (mark) wh_test_mark_(mark, label, place, 1);
+  return wh_free_at_(p, label, place);
+}
+
+/* A place that begins with `=` promises a label that never changes, whose text need not be read again. */
+#define WH_WRAPPER_SITE_(is_free, label) \
+  &("=@" WH_HERE_)[(label)[0] != '"' || (label)[sizeof(label) - 2] != '"'], WH_SITE_(is_free, label)
+#define WH_LABEL_TEXT_(first, ...) #__VA_ARGS__
+#define WH_NAMED_SITE_(call) NULL, ((void)WH_SITE_(0, "\"" call "\""), call "@" WH_HERE_)
+
+#define SafeMalloc(...) wh_malloc_site_(__VA_ARGS__, WH_WRAPPER_SITE_(0, WH_LABEL_TEXT_(__VA_ARGS__)))
+#define SafeFree(...) wh_free_site_(__VA_ARGS__, WH_WRAPPER_SITE_(1, WH_LABEL_TEXT_(__VA_ARGS__)))
+#define wh_aligned_alloc(...) wh_aligned_alloc_at_(__VA_ARGS__, WH_NAMED_SITE_("aligned_alloc"))
+#define wh_calloc(...) wh_calloc_at_(__VA_ARGS__, WH_NAMED_SITE_("calloc"))
+#define wh_realloc(...) wh_realloc_at_(__VA_ARGS__, WH_NAMED_SITE_("realloc"))
 
 /* ---- On the host. Each call concerns the current device. ---- */
 
@@ -67,6 +86,7 @@ typedef enum wh_status {
   WH_ERROR_CORRUPT,   /* the heap's metadata contradicts itself */
   WH_ERROR_LEAK,      /* wh_check_leaks found some */
   WH_ERROR_UNCHECKED, /* the heap was set up at the level `basic`, which keeps no sites */
+  WH_ERROR_FILE,      /* a profile could not be written; stderr says why */
 } wh_status;
 
 /* mapped = committed + fragmented + cached. */
@@ -132,6 +152,10 @@ void wh_snapshot_free(wh_snapshot *snapshot);
 /* Prints on stderr the sites that hold more than they did in `since`, which may be NULL, and returns WH_ERROR_LEAK if
  * there are any. */
 wh_status wh_check_leaks(const wh_snapshot *since);
+
+/* Writes the profile of this process so far. `name` may have %p, %h and %r, for the process, host and rank; NULL means
+ * the option `profile`. Linking this call makes `counts` the default mode. */
+wh_status wh_profile_write(const char *name);
 
 #if __STDC_HOSTED__
 void wh_print_stats(const wh_stats *stats, FILE *stream);

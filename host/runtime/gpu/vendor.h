@@ -35,7 +35,7 @@ typedef GPU(Stream_t) gpu_stream;
 #define WH_WRAP_START(name, parameters, arguments)                              \
   WH_DECLARE_WRAPPED(name, parameters);                                         \
   gpu_error __wrap_##name parameters {                                          \
-    wh_status status = wh_runtime_prepare(&wh_this_module, NULL);               \
+    wh_status status = wh_runtime_prepare(&wh_this_module, &(wh_launch){0});    \
     return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status); \
   }
 

@@ -99,7 +99,7 @@ void wh_openmp_end_regions(int device) {
   if (!heap->in_regions) return;
   heap->in_regions = 0;
   heap->is_ending = 1;
-  if (heap->shadow) heap->watches_free = 1, heap->fast_bytes = 0;
+  if (heap->shadow) heap->watches_free = 1, heap->fast_bytes = heap->profiled_fast_bytes = 0;
   update(device);
 }
 

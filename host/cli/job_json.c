@@ -1,26 +1,15 @@
 /* The report as JSON. docs/debugging.md lists the fields. */
 #include <inttypes.h>
-#include <jansson.h>
 #include <sys/wait.h>
 
 #include "cli/job.h"
-#include "runtime/text.h"
-
-static json_t *text_or_null(const char *text) {
-  char clean[sizeof((wh_origin *)0)->kernel];
-  wh_clean_text(clean, sizeof clean, text, false);
-  return *text ? json_string(clean) : json_null();
-}
-
-static json_t *number_if(bool is_known, uint64_t value) {
-  return !is_known ? json_null() : value > INT64_MAX ? json_real((double)value) : json_integer((json_int_t)value);
-}
+#include "cli/json.h"
 
 static json_t *origin_json(const wh_origin *origin) {
-  return json_pack("{sosososososo}", "kernel", text_or_null(origin->kernel), "label", text_or_null(origin->label),
-                   "file", text_or_null(origin->file), "line", number_if(*origin->file, origin->line), "block",
-                   number_if(origin->has_thread, origin->block), "thread",
-                   number_if(origin->has_thread, origin->thread));
+  return json_pack("{sosososososo}", "kernel", wh_text_or_null(origin->kernel), "label", wh_text_or_null(origin->label),
+                   "file", wh_text_or_null(origin->file), "line", wh_number_if(*origin->file, origin->line), "block",
+                   wh_number_if(origin->has_thread, origin->block), "thread",
+                   wh_number_if(origin->has_thread, origin->thread));
 }
 
 static json_t *finding_json(json_t *object, const wh_report *report, const wh_finding *finding) {
@@ -41,10 +30,11 @@ static json_t *shortage_json(const wh_report *report, const wh_finding *finding)
   bool known = report->shortage != NULL;
   json_t *holders = json_array();
   append_sites(holders, report, &report->holders);
-  return json_pack("{sososososososo}", "request", number_if(true, finding->size), "heap_bytes",
-                   number_if(true, use->heap_bytes), "live_bytes", number_if(known, use->live_bytes), "cached_bytes",
-                   number_if(known, use->cached_bytes), "fragmented_bytes", number_if(known, use->fragmented_bytes),
-                   "heap_size_to_try", number_if(report->size_to_try, report->size_to_try), "holders", holders);
+  return json_pack("{sososososososo}", "request", wh_number(finding->size), "heap_bytes", wh_number(use->heap_bytes),
+                   "live_bytes", wh_number_if(known, use->live_bytes), "cached_bytes",
+                   wh_number_if(known, use->cached_bytes), "fragmented_bytes",
+                   wh_number_if(known, use->fragmented_bytes), "heap_size_to_try",
+                   wh_number_if(report->size_to_try, report->size_to_try), "holders", holders);
 }
 
 static json_t *whole_finding_json(const wh_report *report, const wh_finding *finding) {
@@ -76,10 +66,10 @@ bool wh_write_json(FILE *stream, const wh_job *job, const int *status) {
       json_array_append_new(findings, whole_finding_json(report, &report->findings.items[n]));
     append_sites(live, report, &report->live);
     json_array_append_new(
-        heaps, json_pack("{sisosisssIsbso}", "pid", journal->pid, "program", text_or_null(journal->program), "device",
-                         journal->device, "level", wh_level_names[journal->level], "heap_bytes",
+        heaps, json_pack("{sisosisssIsbso}", "pid", journal->pid, "program", wh_text_or_null(journal->program),
+                         "device", journal->device, "level", wh_level_names[journal->level], "heap_bytes",
                          (json_int_t)journal->heap_bytes, "complete", report->is_complete, "snapshot_at",
-                         number_if(report->snapshot_at, (uint64_t)report->snapshot_at)));
+                         wh_number_if(report->snapshot_at, (uint64_t)report->snapshot_at)));
     suppressed += report->suppressed;
     dropped += report->dropped;
     is_complete &= report->is_complete;
@@ -88,9 +78,12 @@ bool wh_write_json(FILE *stream, const wh_job *job, const int *status) {
   json_t *all =
       json_pack("{sosososIsIsbsbsoso}", "findings", findings, "live", live, "heaps", heaps, "suppressed",
                 (json_int_t)suppressed, "dropped", (json_int_t)dropped, "linked", job->processes > 0, "complete",
-                is_complete, "exit_status", number_if(status && WIFEXITED(ended), (uint64_t)WEXITSTATUS(ended)),
-                "signal", number_if(WIFSIGNALED(ended), (uint64_t)WTERMSIG(ended)));
-  bool written = json_dumpf(all, stream, JSON_INDENT(2)) == 0 && fputc('\n', stream) != EOF && fflush(stream) == 0;
-  json_decref(all);
-  return written;
+                is_complete, "exit_status", wh_number_if(status && WIFEXITED(ended), (uint64_t)WEXITSTATUS(ended)),
+                "signal", wh_number_if(WIFSIGNALED(ended), (uint64_t)WTERMSIG(ended)));
+  wh_profile *profile = wh_job_profile(job);
+  wh_summary summary = wh_summarise(profile);
+  json_object_update_new(all, wh_entries_json(&summary));
+  wh_release_summary(&summary);
+  wh_free_profile(profile);
+  return wh_dump_json(stream, all);
 }

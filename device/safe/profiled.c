@@ -1,0 +1,52 @@
+/* SafeMalloc and SafeFree for a profile, when nothing else watches them; and what a wrapper calls when its site has no
+ * mark yet. */
+#include "safe/counters.h"
+#include "safe/safe.h"
+
+WH_EXPORT WH_OUT_OF_LINE void wh_reach_(const char *label, const char *place, int is_free) {
+  if (wh_the_heap.marks_wanted >> is_free & 1) wh_identify(wh_called(label, place), is_free ? WH_MARKED_FREE : 0);
+}
+
+/* The site is tested last, so that its load shares a round trip with the allocation. */
+WH_INLINE void *malloc_profiled(size_t size, size_t alignment, wh_caller caller) {
+  if (WH_RARELY(size >= wh_the_heap.profiled_fast_size || alignment >= WH_PAGE))
+    return wh_malloc_general(size, alignment, caller);
+  uint64_t key = wh_site_key(caller.place, (uintptr_t)caller.label, wh_variant_for(alignment));
+  uint64_t cached = wh_load_cached(wh_cache_for(key));
+  void *block = wh_malloc_small((uint32_t)size, (uint32_t)alignment, caller);
+  wh_handle site = wh_handle_from(cached, key, caller);
+  if (!wh_the_heap.counters) return block;
+  if (WH_RARELY(!block)) {
+    wh_profile_failure(site);
+    return NULL;
+  }
+  wh_store(wh_record_at(wh_offset_of(block)), wh_make_record((uint32_t)size % (2 * WH_PAGE), WH_GRANULE, site));
+  wh_count_small(wh_active_lanes(), site, (uint32_t)size, alignment == WH_GRANULE ? 0 : wh_variant_of(site), false);
+  return block;
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_profiled(size_t size, wh_caller caller) {
+  return malloc_profiled(size, WH_GRANULE, caller);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_profiled_aligned(size_t size, size_t alignment, wh_caller caller) {
+  return malloc_profiled(size, alignment, caller);
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_free_profiled(void *block, wh_caller caller) {
+  uint64_t offset = wh_offset_of(block);
+  wh_lanes lanes = wh_active_lanes();
+  uint64_t record = wh_load(wh_record_at(offset));
+  uint32_t size = (uint32_t)(record >> WH_WHO_BITS) & WH_SIZE_IN_ANNEX;
+  if (WH_RARELY(wh_any(lanes, size > WH_PAGE || wh_variant_of((wh_handle)record)))) {
+    wh_free_general(block, caller);
+    return;
+  }
+  uint32_t news;
+  uint32_t granules = wh_small_give(lanes, offset, &news);
+  if (WH_RARELY(wh_any(lanes, !granules || news))) {
+    if (wh_free_resume(lanes, block, granules, news, caller)) wh_profile_free((wh_handle)record, size);
+    return;
+  }
+  wh_count_small(lanes, (wh_handle)record, size, 0, true);
+}
