@@ -1,8 +1,11 @@
 if(TARGET warpheap::emu)
   add_executable(graph_emu graph.c)
   target_link_libraries(graph_emu PRIVATE warpheap::emu)
-  add_executable(leaky leaky.c)
-  target_link_libraries(leaky PRIVATE warpheap::emu)
+  foreach(name leaky right_size)
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} PRIVATE warpheap::emu)
+    target_compile_options(${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  endforeach()
 endif()
 
 if(TARGET warpheap::cuda)

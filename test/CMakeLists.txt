@@ -58,3 +58,7 @@ endif()
 if(TARGET warpheap_command)
   add_subdirectory(findings)
 endif()
+
+if(TARGET warpheap_command AND TARGET warpheap::emu)
+  add_subdirectory(profile)
+endif()

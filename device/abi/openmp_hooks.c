@@ -35,3 +35,5 @@ __attribute__((flatten, noinline)) bool __kmpc_kernel_parallel(void **work) {
 
 __attribute__((noinline)) void *__kmpc_alloc_shared(uint64_t size) { return wh_team_push(size); }
 __attribute__((noinline)) void __kmpc_free_shared(void *frame, uint64_t size) { wh_team_pop(frame, size); }
+
+int wh_marks_wanted_(void) { return (int)wh_the_heap.marks_wanted; }

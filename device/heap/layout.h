@@ -163,7 +163,7 @@ typedef struct wh_injection {
 
 /* What the host publishes to the device, where it lies in constant memory. All zeros refuses every request. */
 typedef struct wh_heap {
-  uint64_t marks_wanted; /* first, for <warpheap/sites.h>: bit 0 for SafeMalloc's, and bit 1 for SafeFree's */
+  uint64_t marks_wanted; /* first, for <warpheap/sites.h>: the kinds of site that are to test their marks */
   char *blocks;
   uint64_t block_bytes;
   /* Requests below fast_size, and frees below offset fast_bytes, take the fast paths. Zero to count or watch those. */

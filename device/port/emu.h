@@ -58,7 +58,6 @@ WH_INLINE uint64_t wh_block_number(void) { return wh_number_in(wh_emu_self()->bl
 WH_INLINE uint32_t wh_kernel_tag(void) { return wh_emu_self()->kernel; }
 
 #define WH_ADDRESS_BIT ((uintptr_t)1 << 63)
-void wh_describe_address(uintptr_t return_address, volatile char *text, size_t size);
 
 WH_INLINE wh_lanes wh_ballot(wh_lanes lanes, bool vote) {
   return WH_EMU_IS_ALONE(lanes) ? lanes * vote : wh_emu_ballot(lanes, vote);

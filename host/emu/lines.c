@@ -93,9 +93,3 @@ const char *wh_line_at(uintptr_t return_address) {
   pthread_mutex_unlock(&lock);
   return text ? text : "";
 }
-
-void wh_describe_address(uintptr_t return_address, volatile char *text, size_t size) {
-  const char *line = wh_line_at(return_address);
-  size_t length = strlen(line);
-  for (const char *at = line + (length < size ? 0 : length - size + 1); *at; at++) *text++ = *at;
-}

@@ -75,8 +75,7 @@ void wh_emu_fail_stuck_block(const wh_emu_block *block) {
 }
 
 static void print_place(const void *place, unsigned line) {
-  char text[512] = "";
-  if (!line) wh_describe_address((uintptr_t)place, text, sizeof text);
+  const char *text = line ? "" : wh_line_at((uintptr_t)place);
   if (line) {
     fprintf(stderr, " at %s:%u\n", (const char *)place, line);
   } else if (*text) {

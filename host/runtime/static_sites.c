@@ -54,7 +54,7 @@ static void add(const wh_site_record_ *record) {
   read_label(label, record->label);
   snprintf(file, sizeof file, "%s", record->place + (length < sizeof file ? 0 : length + 1 - sizeof file));
   snprintf(function, sizeof function, "%s", record->function);
-  wh_identity site = {record->is_free ? WH_FREE_SITE : WH_ALLOCATION_SITE, wh_cut_line(file), file, label, function};
+  wh_identity site = {record->kind == WH_FREE_SITE_ ? WH_FREE_SITE : WH_ALLOCATION_SITE, wh_cut_line(file), file, label, function};
   pthread_mutex_lock(&lock);
   if (!known) known = wh_new_profile(WH_COVERAGE);
   wh_entry_for(known, &site, NULL);
@@ -65,25 +65,25 @@ void wh_add_site_section(const wh_site_record_ *start, const wh_site_record_ *en
   for (size_t n = 0; n < wh_site_record_number(start, end); n++) add(&start[n]);
 }
 
-int wh_add_spelled_site_(const __uint128_t *words) {
+int wh_add_spelled_site_(int kind, const __uint128_t *words) {
   char text[WH_SITE_WORDS_ * sizeof *words + 3] = "";
   memcpy(text, words, WH_SITE_WORDS_ * sizeof *words);
   const char *place = strchr(text, '\0') + 1;
-  add(&(wh_site_record_){text + 1, place, strchr(place, '\0') + 1, *text == 'f'});
+  add(&(wh_site_record_){text, place, strchr(place, '\0') + 1, (unsigned char)kind});
   return 1;
 }
 
-/* Each template argument is mangled as Lo<decimal>E. */
+/* The kind is mangled as Li<digit>E, the pack begins with J, and each word is Lo<decimal>E. */
 void wh_add_mangled_site(const char *name) {
-  static const char prefix[] = "_Z13wh_site_mark_IJ";
-  if (strncmp(name, prefix, sizeof prefix - 1) != 0) return;
+  int kind = 0;
+  int start = 0;
+  if (sscanf(name, "_Z13wh_site_mark_ILi%1dEJ%n", &kind, &start) != 1 || !start) return;
   __uint128_t words[WH_SITE_WORDS_] = {0};
-  name += sizeof prefix - 1;
-  for (size_t n = 0; n < WH_SITE_WORDS_ && *name == 'L'; name++) {
+  name += start;
+  for (size_t n = 0; n < WH_SITE_WORDS_ && *name == 'L'; n++, name++) {
     for (name += 2; isdigit((unsigned char)*name); name++) words[n] = words[n] * 10 + (unsigned)(*name - '0');
-    n++;
   }
-  wh_add_spelled_site_(words);
+  wh_add_spelled_site_(kind, words);
 }
 
 void wh_add_static_sites(wh_profile *profile) {

@@ -50,28 +50,28 @@ WH_DEVICE void *wh_aligned_alloc_at_(size_t alignment, size_t size, const char *
 WH_DEVICE void *wh_calloc_at_(size_t count, size_t size, const char *label, const char *place);
 WH_DEVICE void *wh_realloc_at_(void *p, size_t size, const char *label, const char *place);
 
-/* For a call that has tested its site's mark. */
+/* For a call that has tested its site's mark, and one that found it clear. */
 WH_DEVICE void *wh_malloc_marked_(size_t size, const char *label, const char *place);
+WH_DEVICE void wh_reach_(const char *label, const char *place, int kind);
 
-static inline WH_DEVICE void *wh_malloc_site_(size_t size, const char *label, const char *place, unsigned char *mark) {
-  if (!mark) return wh_malloc_at_(size, label, place);
-  wh_test_mark_(mark, label, place, 0);
+static inline WH_DEVICE void *wh_malloc_site_(size_t size, const char *label, const char *place, int is_unmarked) {
+  if (is_unmarked) wh_reach_(label, place, WH_MALLOC_SITE_);
   return wh_malloc_marked_(size, label, place);
 }
 
-static inline WH_DEVICE void *wh_free_site_(void *p, const char *label, const char *place, unsigned char *mark) {
-  if (mark) wh_test_mark_(mark, label, place, 1);
+static inline WH_DEVICE void *wh_free_site_(void *p, const char *label, const char *place, int is_unmarked) {
+  if (is_unmarked) wh_reach_(label, place, WH_FREE_SITE_);
   return wh_free_at_(p, label, place);
 }
 
 /* A place that begins with `=` promises a label that never changes, whose text need not be read again. */
-#define WH_WRAPPER_SITE_(is_free, label) \
-  &("=@" WH_HERE_)[(label)[0] != '"' || (label)[sizeof(label) - 2] != '"'], WH_SITE_(is_free, label)
+#define WH_WRAPPER_SITE_(kind, label) \
+  &("=@" WH_HERE_)[(label)[0] != '"' || (label)[sizeof(label) - 2] != '"'], (WH_SITE_(kind, label))
 #define WH_LABEL_TEXT_(first, ...) #__VA_ARGS__
-#define WH_NAMED_SITE_(call) NULL, ((void)WH_SITE_(0, "\"" call "\""), call "@" WH_HERE_)
+#define WH_NAMED_SITE_(call) NULL, ((void)WH_SITE_(WH_UNMARKED_SITE_, "\"" call "\""), call "@" WH_HERE_)
 
-#define SafeMalloc(...) wh_malloc_site_(__VA_ARGS__, WH_WRAPPER_SITE_(0, WH_LABEL_TEXT_(__VA_ARGS__)))
-#define SafeFree(...) wh_free_site_(__VA_ARGS__, WH_WRAPPER_SITE_(1, WH_LABEL_TEXT_(__VA_ARGS__)))
+#define SafeMalloc(...) wh_malloc_site_(__VA_ARGS__, WH_WRAPPER_SITE_(WH_MALLOC_SITE_, WH_LABEL_TEXT_(__VA_ARGS__)))
+#define SafeFree(...) wh_free_site_(__VA_ARGS__, WH_WRAPPER_SITE_(WH_FREE_SITE_, WH_LABEL_TEXT_(__VA_ARGS__)))
 #define wh_aligned_alloc(...) wh_aligned_alloc_at_(__VA_ARGS__, WH_NAMED_SITE_("aligned_alloc"))
 #define wh_calloc(...) wh_calloc_at_(__VA_ARGS__, WH_NAMED_SITE_("calloc"))
 #define wh_realloc(...) wh_realloc_at_(__VA_ARGS__, WH_NAMED_SITE_("realloc"))

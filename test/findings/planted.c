@@ -100,9 +100,9 @@ static void slow_leak(arguments a) {
 static void take_step(const char *step, arguments a) {
   size_t length = strcspn(step, "=");
   a.offset = step[length] ? strtol(step + length + 1, NULL, 10) : 0;
-#define STEP(name, action)                                               \
+#define STEP(name, ...)                                               \
   if (length == sizeof #name - 1 && strncmp(step, #name, length) == 0) { \
-    action;                                                              \
+    __VA_ARGS__;                                                             \
     return;                                                              \
   }
 #define LAUNCH(name) STEP(name, RUN(name, a))
@@ -110,6 +110,8 @@ static void take_step(const char *step, arguments a) {
   LAUNCH(take) LAUNCH(give) LAUNCH(give_again) LAUNCH(give_foreign) LAUNCH(poke) LAUNCH(keep) LAUNCH(resize) LAUNCH(zeros)
   LAUNCH(through_helper) LAUNCH(odd_label) LAUNCH(churn) LAUNCH(expect_pattern) LAUNCH(count_nulls) LAUNCH(numbered_labels)
   STEP(give_in_pairs, a.threads *= 2; RUN(give_in_pairs, a))
+  STEP(resize_heap, wh_heap_set_size((size_t)a.offset))
+  STEP(leave_folder, if (chdir("/")) exit(1))
   STEP(reset, wh_heap_reset())
   STEP(check, if (wh_heap_check() != WH_OK) exit(1))
   STEP(exit, exit((int)a.offset))
@@ -121,11 +123,13 @@ static void take_step(const char *step, arguments a) {
   LAUNCH(frames)
 #endif
 #ifdef __CUDACC__
+  STEP(queue, for (long n = 0; n < a.offset; n++) (n % 3 == 0 ? take : n % 3 == 1 ? poke : give)<<<(a.threads + 63) / 64, 64>>>(given))
   STEP(device_reset, cudaDeviceReset())
   STEP(device, cudaSetDevice((int)a.offset))
 #endif
 #ifdef SNAPSHOTS
   STEP(slow_leak, slow_leak(a))
+  STEP(write_profile, printf("%d\n", wh_profile_write(a.offset ? NULL : "asked-%r.whprof")))
 #endif
       /* clang-format on */
       abort();

@@ -8,37 +8,9 @@ import subprocess
 import unittest
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-BACK_END = os.environ["BACK_END"]
-LAUNCHER = os.environ["LAUNCHER"]
-SIMULATED = LAUNCHER != "env"
-THREADS = 70  # two blocks, the second with part of a warp
+from harness import BACK_END, SIMULATED, LAUNCHER, THREADS, line_of, only, plain, planted, run
+
 SHAPES = {"small": (100, 0), "one granule": (16, 0), "large": (40001, 0), "aligned": (72, 256), "page-aligned": (9, 32768)}
-
-
-def line_of(name, source="planted.c"):
-    lines = (HERE / source).read_text().splitlines()
-    return next(n for n, text in enumerate(lines, 1) if re.search(rf"line: {name}\b", text))
-
-
-def planted(steps, threads=THREADS, size=100, alignment=0, program="./planted", chaos=()):
-    return [LAUNCHER, *chaos, program, str(threads), str(size), str(alignment), *steps.split()]
-
-
-def plain(command, options="", **more):
-    return subprocess.run(command, env={**os.environ, "WARPHEAP_OPTIONS": f"heap_size=16M:{options}"}, capture_output=True, text=True,
-                          errors="surrogateescape", timeout=300, check=False, **more)
-
-
-def run(command, *flags, options="", **more):
-    Path("report.json").unlink(missing_ok=True)
-    result = plain(["warpheap", "run", "--json", "report.json", *flags, "--", *command], options, **more)
-    result.report = json.loads(Path("report.json").read_text()) if Path("report.json").exists() else None
-    return result
-
-
-def only(*back_ends):
-    return unittest.skipUnless(BACK_END in back_ends, f"not for {BACK_END}")
 
 
 class Case(unittest.TestCase):
@@ -376,6 +348,3 @@ class Command(Case):
             shown += os.read(screen, 4096)
         self.assertIn(b"\033[1;34mLeak", shown)
         self.assertNotIn("\033", run(planted("take")).stderr)
-
-
-unittest.main()

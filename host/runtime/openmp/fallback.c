@@ -7,7 +7,7 @@
 void *wh_malloc_at_(size_t size, CALLER) { return malloc(size ? size : 1); }
 
 void *wh_malloc_marked_(size_t size, const char *label, const char *place) { return wh_malloc_at_(size, label, place); }
-void wh_reach_(CALLER, __attribute__((unused)) int is_free) {}
+void wh_reach_(CALLER, __attribute__((unused)) int kind) {}
 
 void *wh_free_at_(void *p, CALLER) {
   free(p);
