@@ -4,7 +4,8 @@
 #include "safe/safe.h"
 
 WH_EXPORT WH_OUT_OF_LINE void wh_reach_(const char *label, const char *place, int kind) {
-  if (wh_the_heap.marks_wanted & (uint64_t)kind) wh_identify(wh_called(label, place), kind == WH_FREE_SITE_ ? WH_MARKED_FREE : 0);
+  if (wh_the_heap.marks_wanted & (uint64_t)kind)
+    wh_identify(wh_called(label, place), kind == WH_FREE_SITE_ ? WH_MARKED_FREE : 0);
 }
 
 /* The site is tested last, so that its load shares a round trip with the allocation. */

@@ -13,7 +13,7 @@ static const struct known_option {
   size_t offset;
   const char *help;
 } options[] = {
-#define OPTION(letter, name, value, field, help) [letter - 'a'] = {name, value, offsetof(wh_arguments, field), help}
+#define OPTION(letter, name, value, field, help) [(letter) - 'a'] = {name, value, offsetof(wh_arguments, field), help}
 #define MORE "\n                       "
     OPTION('c', "check", "LEVEL", level,
            "basic: bad frees and NULLs. leaks: also leaks. full (the default): also" MORE

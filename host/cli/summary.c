@@ -47,8 +47,8 @@ static uint64_t needed_size(const uint64_t *totals) {
 wh_summary wh_summarise(const wh_profile *profile) {
   wh_summary summary = {.profile = profile, .has_counts = profile->mode == WH_COUNTS};
   wh_entry **sorted = wh_sorted_entries(profile);
-  for (wh_entries *list = summary.of_kind; list < summary.of_kind + WH_ENTRY_KIND_NUMBER; list++)
-    list->items = wh_or_abort(calloc(profile->entry_number + 1, sizeof(wh_entry *)));
+  for (int kind = 0; kind < WH_ENTRY_KIND_NUMBER; kind++)
+    summary.of_kind[kind].items = wh_or_abort(calloc(profile->entry_number + 1, sizeof(wh_entry *)));
   for (wh_entry **entry = sorted; *entry; entry++) {
     wh_entries *list = &summary.of_kind[(*entry)->is.kind];
     if (!stands_in(profile, entry)) list->items[list->number++] = *entry;

@@ -213,6 +213,7 @@ const char *wh_merge_bytes(wh_profile *profile, const unsigned char *bytes, size
     return h.mode == WH_COUNTS ? "it has counts, and the files before it have coverage"
                                : "it has coverage, and the files before it have counts";
   if (profile->entry_number > WH_MOST_ENTRIES) return "the files before it are too much: " TOO_MANY;
+  /* NOLINTNEXTLINE(clang-analyzer-optin.taint.TaintedAlloc): read_header has bounded it */
   wh_identity *identities = wh_or_abort(calloc(h.entry_number + 1, sizeof *identities));
   bool sound = is_sound(&h, bytes, identities);
   if (sound) merge(profile, &h, bytes, identities);
@@ -222,11 +223,12 @@ const char *wh_merge_bytes(wh_profile *profile, const unsigned char *bytes, size
 
 /* The header says how much to read, so a foreign file costs nothing, and a pipe works. */
 static const char *merge_stream(wh_profile *profile, FILE *stream) {
-  header h;
+  header h = {0};
   unsigned char start[sizeof h];
   size_t size = fread(start, 1, sizeof start, stream);
   const char *problem = ferror(stream) ? strerror(errno) : read_header(&h, start, size);
   if (problem) return problem;
+  /* NOLINTNEXTLINE(clang-analyzer-optin.taint.TaintedAlloc): likewise */
   unsigned char *bytes = wh_or_abort(malloc(h.file_size + 1));
   memcpy(bytes, start, size);
   size += fread(bytes + size, 1, h.file_size + 1 - size, stream);

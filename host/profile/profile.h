@@ -14,7 +14,8 @@ extern const char *const wh_mode_names[WH_PROFILE_MODES];
 typedef enum wh_entry_kind { WH_ALLOCATION_SITE, WH_FREE_SITE, WH_KERNEL, WH_ENTRY_KIND_NUMBER } wh_entry_kind;
 
 /* The mode `coverage` has only the first. */
-typedef enum wh_counter {
+typedef unsigned wh_counter;
+enum {
   WH_REACHED,
   WH_PEAK_SIZE,
   WH_ALLOCATION_NUMBER,
@@ -24,7 +25,7 @@ typedef enum wh_counter {
   WH_FAILURE_NUMBER,
   WH_FIRST_BIN,
   WH_COUNTER_NUMBER = WH_FIRST_BIN + WH_BIN_NUMBER,
-} wh_counter;
+};
 
 static inline size_t wh_counter_size(wh_profile_mode mode) { return mode == WH_COUNTS ? sizeof(uint64_t) : 1; }
 static inline size_t wh_counter_number(wh_profile_mode mode) { return mode == WH_COUNTS ? WH_COUNTER_NUMBER : 1; }

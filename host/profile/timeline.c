@@ -27,7 +27,7 @@ static void join(wh_point *into, const wh_point *point) {
 void wh_extend_timeline(wh_profile *profile, uint64_t launch_number) {
   uint64_t before = profile->totals[WH_LAUNCH_NUMBER];
   if (launch_number <= before) return;
-  unsigned more = wh_point_shift(launch_number) - wh_point_shift(before);
+  unsigned more = (wh_point_shift(launch_number) - wh_point_shift(before)) % 64;
   size_t old_number = wh_point_number(before);
   for (size_t n = 1; more && n < old_number; n++) {
     wh_point point = profile->points[n];

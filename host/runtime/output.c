@@ -76,12 +76,15 @@ bool wh_expand_name(char path[PATH_MAX], const char *name, long pid, long rank) 
   *path = '\0';
   for (const char *at = name; *at && length < PATH_MAX; at++) {
     char piece[HOST_NAME_MAX + 1] = {*at};
-    if (*at == '%' && (!*++at || !strchr("phr%", *at))) {
+    bool is_code = *at == '%';
+    at += is_code;
+    if (is_code && (!*at || !strchr("phr%", *at))) {
       wh_say("cannot expand the name %s: it may have %%p, %%h, %%r and %%%%.", name);
       return false;
     }
-    if (*piece == '%' && *at == 'h') gethostname(piece, sizeof piece - 1);
-    if (*piece == '%' && *at != '%') snprintf(piece, sizeof piece, "%ld", *at == 'p' ? pid : rank < 0 ? 0 : rank);
+    if (is_code && *at == 'h') gethostname(piece, sizeof piece - 1);
+    if (is_code && (*at == 'p' || *at == 'r'))
+      snprintf(piece, sizeof piece, "%ld", *at == 'p' ? pid : rank < 0 ? 0 : rank);
     length += (size_t)snprintf(path + length, PATH_MAX - length, "%s", piece);
   }
   errno = ENAMETOOLONG;

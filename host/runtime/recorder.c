@@ -71,9 +71,9 @@ static void add_counters(wh_profile *profile, wh_entry *entry, const wh_site_cou
   wh_merge_counter(profile, entry, WH_ALLOCATED_SIZE, counters->size);
   wh_merge_counter(profile, entry, WH_FREE_NUMBER, counters->free_number);
   wh_merge_counter(profile, entry, WH_FAILURE_NUMBER, counters->failure_number);
-  for (int bin = 0; bin < WH_BIN_NUMBER; bin++) {
+  for (unsigned bin = 0; bin < WH_BIN_NUMBER; bin++) {
     wh_merge_counter(profile, entry, WH_ALLOCATION_NUMBER, counters->bins[bin]);
-    wh_merge_counter(profile, entry, (wh_counter)(WH_FIRST_BIN + bin), counters->bins[bin]);
+    wh_merge_counter(profile, entry, WH_FIRST_BIN + bin, counters->bins[bin]);
   }
 }
 

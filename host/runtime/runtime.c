@@ -161,7 +161,8 @@ static void start_generation(wh_device *d) {
   heap->profiled_fast_bytes = is_plain && heap->counters ? heap->block_bytes : 0;
   heap->marked_fast_size = heap->counters ? 0 : heap->profiled_fast_size;
   heap->fast_size = heap->profile_mode == WH_NO_PROFILE ? heap->profiled_fast_size : 0;
-  heap->marks_wanted = (heap->profile_mode == WH_COVERAGE ? WH_MALLOC_SITE_ : 0) | (heap->profile_mode != WH_NO_PROFILE ? WH_FREE_SITE_ : 0);
+  heap->marks_wanted = (heap->profile_mode == WH_COVERAGE ? WH_MALLOC_SITE_ : 0) |
+                       (heap->profile_mode != WH_NO_PROFILE ? WH_FREE_SITE_ : 0);
   heap->log = d->watch.device_log;
   heap->log_is_copied = d->watch.log != &d->watch.journal->log;
   memset(d->watch.log->first, 0, sizeof d->watch.log->first);

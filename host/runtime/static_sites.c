@@ -54,7 +54,8 @@ static void add(const wh_site_record_ *record) {
   read_label(label, record->label);
   snprintf(file, sizeof file, "%s", record->place + (length < sizeof file ? 0 : length + 1 - sizeof file));
   snprintf(function, sizeof function, "%s", record->function);
-  wh_identity site = {record->kind == WH_FREE_SITE_ ? WH_FREE_SITE : WH_ALLOCATION_SITE, wh_cut_line(file), file, label, function};
+  wh_identity site = {record->kind == WH_FREE_SITE_ ? WH_FREE_SITE : WH_ALLOCATION_SITE, wh_cut_line(file), file, label,
+                      function};
   pthread_mutex_lock(&lock);
   if (!known) known = wh_new_profile(WH_COVERAGE);
   wh_entry_for(known, &site, NULL);

@@ -2,8 +2,8 @@
  * here is for programs to use.
  *
  * WH_SITE_(kind, label) leaves the record where the host can find it. It also tests and sets the site's mark, one byte
- * of device memory, and yields whether that was clear. So a site leaves the slow path whatever happens on it. `label` is
- * the argument's source text, since its value may be known only at run time. */
+ * of device memory, and yields whether that was clear. So a site leaves the slow path whatever happens on it. `label`
+ * is the argument's source text, since its value may be known only at run time. */
 #ifndef WARPHEAP_SITES_H
 #define WARPHEAP_SITES_H
 
@@ -13,7 +13,8 @@
 #define WH_EXPAND_AND_QUOTE_(...) WH_QUOTE_(__VA_ARGS__)
 #define WH_HERE_ __FILE__ ":" WH_EXPAND_AND_QUOTE_(__LINE__)
 
-#if defined(__HIP__) ? defined(__HIP_DEVICE_COMPILE__) : defined(__NVPTX__) || defined(__AMDGPU__)
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__) || \
+    (defined(_OPENMP) && !defined(__HIP__) && (defined(__NVPTX__) || defined(__AMDGPU__)))
 #define WH_DEVICE_PASS_
 #endif
 
@@ -30,7 +31,7 @@ extern "C" {
 #ifdef __NVCC__
 extern __attribute__((constant)) struct wh_heap wh_the_heap;
 #define WH_MARKS_WANTED_ (*(const unsigned char *)&wh_the_heap)
-#elif defined(WH_DEVICE_PASS_) && defined(__HIP__)
+#elif defined(WH_DEVICE_PASS_) && (defined(__HIP__) || defined(__CUDA__))
 extern __attribute__((constant)) unsigned char wh_marks_wanted_ __asm__("wh_the_heap");
 #define WH_MARKS_WANTED_ wh_marks_wanted_
 #elif defined(WH_DEVICE_PASS_)
@@ -46,8 +47,9 @@ __attribute__((const, nothrow)) int wh_marks_wanted_(void);
 #ifdef WH_MARKS_WANTED_
 #define WH_TEST_MARK_(kind, mark) (__builtin_expect(WH_MARKS_WANTED_ & (kind) && !(mark), 0) ? ((mark) = 1) : 0)
 #else
-#define WH_TEST_MARK_(kind, mark) \
-  (__builtin_expect((kind) && !__atomic_load_n(&(mark), __ATOMIC_RELAXED), 0) && !__atomic_exchange_n(&(mark), 1, __ATOMIC_RELAXED))
+#define WH_TEST_MARK_(kind, mark)                                                \
+  (__builtin_expect((kind) && !__atomic_load_n(&(mark), __ATOMIC_RELAXED), 0) && \
+   !__atomic_exchange_n(&(mark), 1, __ATOMIC_RELAXED))
 #endif
 
 /* ---- Records ---- */
@@ -161,7 +163,7 @@ inline WH_DEVICE int wh_test_site_() {
 #define WH_WORD_(n, label) wh_spell_(n, label, WH_HERE_, WH_FUNCTION_NAME_)
 #define WH_WORDS_(a, b, c, d, e, f, label) \
   WH_WORD_(a, label), WH_WORD_(b, label), WH_WORD_(c, label), WH_WORD_(d, label), WH_WORD_(e, label), WH_WORD_(f, label)
-#define WH_SITE_(kind, label) \
+#define WH_SITE_(kind, label)                                                                   \
   wh_test_site_<kind, WH_WORDS_(0, 1, 2, 3, 4, 5, label), WH_WORDS_(6, 7, 8, 9, 10, 11, label), \
                 WH_WORDS_(12, 13, 14, 15, 16, 17, label), WH_WORDS_(18, 19, 20, 21, 22, 23, label)>()
 

@@ -68,6 +68,17 @@ static __global__ void replace_half(void **blocks, Sizes sizes, unsigned seed) {
   if (!block) atomicAdd(&nulls, 1);
 }
 
+// Every thread meets the same two sites, again and again.
+static __global__ void use_temporaries(Sizes sizes, unsigned seed) {
+#pragma unroll 1
+  for (unsigned n = 0; n < 8; n++) {
+    auto *block = (volatile unsigned *)heap::allocate_labelled(sizes(thread_number() * 8 + n + seed));
+    if (block) *block = n;
+    if (!block) atomicAdd(&nulls, 1);
+    heap::release_labelled((void *)block);
+  }
+}
+
 // Each lane recurses to a depth of its own, from `least` up to `least << octaves`.
 static __global__ void push_and_pop(Sizes depths, unsigned times, unsigned seed) {
   heap::Stack stack;
@@ -197,6 +208,8 @@ int main(int argc, char **argv) {
   run(burst<Call::Malloc>("malloc 100 KB, 1K threads", kFew, {100000, 0}));
   run(burst<Call::Wrapper>("SafeMalloc 48 B, 1K threads", kFew, {48, 0}));
   run(burst<Call::Wrapper>("SafeMalloc 32 B to 2 KiB", kMany, {32, 6}));
+  run({"SafeMalloc and SafeFree 16 B to 1 KiB, 8 times", 512 * kMiB, nullptr,
+       [](unsigned seed) { LAUNCH(use_temporaries, kMany, Sizes{16, 6}, seed); }});
   run(burst<Call::New>("new 48 B, 1K threads", kFew, {48, 0}));
   run(burst<Call::New>("new 32 B to 2 KiB", kMany, {32, 6}));
   run(burst<Call::Calloc>("calloc 48 B", kMany, {48, 0}));

@@ -57,6 +57,7 @@ static __device__ void release(void *block) { free(block); }
 
 #ifdef BENCH_WARPHEAP
 static __device__ void *allocate_labelled(size_t size) { return SafeMalloc(size, "bench"); }
+static __device__ void release_labelled(void *block) { SafeFree(block, "bench"); }
 static __device__ void *allocate_zeros(size_t size) { return wh_calloc(1, size); }
 static __device__ void *resize(void *block, size_t /*old_size*/, size_t size) { return wh_realloc(block, size); }
 
@@ -68,6 +69,7 @@ struct Stack : wh_stack {
 };
 #else
 static __device__ void *allocate_labelled(size_t size) { return allocate(size); }
+static __device__ void release_labelled(void *block) { release(block); }
 
 // Sizes are rounded up to 16 bytes by every heap here.
 static __device__ void *allocate_zeros(size_t size) {

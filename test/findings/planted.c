@@ -100,9 +100,9 @@ static void slow_leak(arguments a) {
 static void take_step(const char *step, arguments a) {
   size_t length = strcspn(step, "=");
   a.offset = step[length] ? strtol(step + length + 1, NULL, 10) : 0;
-#define STEP(name, ...)                                               \
+#define STEP(name, ...)                                                  \
   if (length == sizeof #name - 1 && strncmp(step, #name, length) == 0) { \
-    __VA_ARGS__;                                                             \
+    __VA_ARGS__;                                                         \
     return;                                                              \
   }
 #define LAUNCH(name) STEP(name, RUN(name, a))

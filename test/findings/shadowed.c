@@ -1,5 +1,6 @@
-/* shadowed THREADS SEED [churn]: random calls at four sites, with a count of its own that it prints after each launch. Launches take
- * turns to allocate and to free, so that the peaks do not depend on the schedule; a last one may do both at once. */
+/* shadowed THREADS SEED [churn]: random calls at four sites, with a count of its own that it prints after each launch.
+ * Launches take turns to allocate and to free, so that the peaks do not depend on the schedule; a last one may do both
+ * at once. */
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

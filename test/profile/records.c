@@ -11,7 +11,8 @@ extern const wh_site_record_ __start_wh_sites[], __stop_wh_sites[];
 
 static void the_last_record_counts_with_or_without_padding(void **state) {
   (void)state;
-  assert_int_equal(__stop_unpadded - __start_unpadded, 2 * sizeof(wh_site_record_) + offsetof(wh_site_record_, kind) + 1);
+  assert_int_equal(__stop_unpadded - __start_unpadded,
+                   2 * sizeof(wh_site_record_) + offsetof(wh_site_record_, kind) + 1);
   assert_int_equal(wh_site_record_number(__start_unpadded, __stop_unpadded), 3);
   assert_int_equal(wh_site_record_number(NULL, NULL), 0);
   assert_int_equal(wh_site_record_number(__start_wh_sites, __stop_wh_sites), 2);

@@ -65,4 +65,4 @@ def decode(data: bytes) -> Profile:
     identities = [(kind, words[3 * n], line, words[3 * n + 1], words[3 * n + 2])
                   for n, (kind, line) in enumerate(struct.iter_unpack("<II", entries))]
     return Profile(mode, totals, dict(zip(identities, map(list, counters_of(mode).iter_unpack(counters)))),
-                   list(POINT.iter_unpack(points)), (live_size, cell_page_number, cells))
+                   [(live, peak, fragmented, kernel) for live, peak, fragmented, kernel in POINT.iter_unpack(points)], (live_size, cell_page_number, cells))
