@@ -12,6 +12,7 @@
 #define WH_EMU_IS_ALONE(lanes) false
 WH_INLINE uint32_t wh_lane(void) { return wh_emu_self()->lane; }
 WH_INLINE uint32_t wh_spread(void) { return wh_emu_self()->warp; }
+WH_INLINE uint32_t wh_kernel_tag(void) { return wh_emu_self()->kernel; }
 WH_INLINE uint64_t wh_active_lanes(void) { return wh_emu_active_lanes(); }
 #endif
 
@@ -55,7 +56,6 @@ WH_INLINE uint32_t wh_thread_number(void) {
   return (uint32_t)wh_number_in(wh_emu_self()->thread_index, wh_emu_self()->block_size);
 }
 WH_INLINE uint64_t wh_block_number(void) { return wh_number_in(wh_emu_self()->block_index, wh_emu_self()->grid_size); }
-WH_INLINE uint32_t wh_kernel_tag(void) { return wh_emu_self()->kernel; }
 
 #define WH_ADDRESS_BIT ((uintptr_t)1 << 63)
 

@@ -12,7 +12,7 @@
 #include "heap/marks.h"
 
 WH_INLINE bool wh_front_is_quick(void) {
-  return wh_the_heap.fast_size && !wh_emu_here_.is_seeded && !wh_emu_has_sanitizer();
+  return wh_the_heap.marked_fast_size && !wh_emu_here_.is_seeded && !wh_emu_has_sanitizer();
 }
 
 /* The block has been freed, though the heap does not know yet. */
@@ -45,7 +45,9 @@ WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, 
   return block;
 }
 
-WH_INLINE void *wh_front_malloc(size_t size, size_t alignment, wh_caller caller) {
+/* `fast_size` is as for wh_malloc_below. In the mode `coverage` it is zero for a call that has no mark. */
+WH_INLINE void *wh_front_malloc(uint64_t fast_size, size_t size, size_t alignment, wh_caller caller) {
+  if (WH_RARELY(fast_size != wh_the_heap.marked_fast_size)) wh_identify(caller, 0);
   size_t granules = (size - 1) / WH_GRANULE + 1;
   uint64_t granule;
   if (granules > WH_EMU_SHELF_GRANULES || alignment > WH_GRANULE || !wh_emu_unshelve((uint32_t)granules, &granule))

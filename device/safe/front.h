@@ -7,7 +7,7 @@
 #ifdef WH_EMU_LIBRARY
 #include "safe/emu_front.h"
 #else
-#define wh_front_malloc wh_safe_malloc
+#define wh_front_malloc wh_malloc_below
 #define wh_front_free wh_safe_free
 #define wh_front_holds(block) false
 #define wh_front_lend(block, size) (void)0

@@ -6,11 +6,11 @@
 #include "safe/front.h"
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_at_(size_t size, const char *label, const char *place) {
-  return wh_front_malloc(size, WH_GRANULE, wh_called(label, place));
+  return wh_front_malloc(wh_the_heap.fast_size, size, WH_GRANULE, wh_called(label, place));
 }
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_marked_(size_t size, const char *label, const char *place) {
-  return wh_malloc_below(wh_the_heap.marked_fast_size, size, WH_GRANULE, wh_called(label, place));
+  return wh_front_malloc(wh_the_heap.marked_fast_size, size, WH_GRANULE, wh_called(label, place));
 }
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_free_at_(void *p, const char *label, const char *place) {
@@ -19,7 +19,7 @@ WH_EXPORT WH_OUT_OF_LINE void *wh_free_at_(void *p, const char *label, const cha
 }
 
 WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, wh_caller caller) {
-  return wh_front_malloc(size, alignment, caller);
+  return wh_front_malloc(wh_the_heap.fast_size, size, alignment, caller);
 }
 
 WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_caller caller) {

@@ -184,7 +184,7 @@ static void add_points(const reading *r, uint64_t live_size) {
   wh_recorder *recorder = r->recorder;
   launch launches[WH_RECENT_LAUNCH_NUMBER];
   size_t number = read_ring(r, launches);
-  if (recorder->is_blurred || (number && !launches->number && recorder->launch_number > 1)) {
+  if (recorder->is_blurred) {
     launch all = {.tag = recorder->launch_number == 1 ? *recorder->tags : WH_NO_TAG};
     for (size_t n = 0; n < number; n++) all.peak = larger(all.peak, launches[n].peak);
     for (uint64_t n = 0; n < recorder->launch_number; n++) {

@@ -14,7 +14,7 @@
 #define WH_HERE_ __FILE__ ":" WH_EXPAND_AND_QUOTE_(__LINE__)
 
 #if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__) || \
-    (defined(_OPENMP) && !defined(__HIP__) && (defined(__NVPTX__) || defined(__AMDGPU__)))
+    (!defined(__CUDA__) && !defined(__HIP__) && (defined(__NVPTX__) || defined(__AMDGPU__)))
 #define WH_DEVICE_PASS_
 #endif
 

@@ -13,11 +13,9 @@ DEVICE void *in_template() {
   return SafeMalloc(sizeof(T), "template");  // line: template
 }
 
-inline DEVICE void *in_inline() {
-  return SafeMalloc(5,
-                    "a\"b\\c\t"
-                    "\x41\101");
-}  // line: inline
+// clang-format off
+inline DEVICE void *in_inline() { return SafeMalloc(5, "a\"b\\c\t" "\x41\101"); }  // line: inline
+// clang-format on
 
 DEVICE void *never_called(const char *label) {
   SafeFree(wh_calloc(2, 3), "dropped");  // line: never
