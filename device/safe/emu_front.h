@@ -65,6 +65,19 @@ WH_INLINE uint32_t wh_shelf_granules(uint64_t offset) {
 
 WH_PRIVATE void wh_give_unshelved(uint64_t granule) { WH_UNSCHEDULED(wh_give(granule * WH_GRANULE)); }
 
+/* A block that is reused in place never joins the holes beside it, which only a heap that is under half full can
+ * afford. */
+WH_PRIVATE WH_OUT_OF_LINE bool wh_seems_roomy(void) {
+  enum { SAMPLES = 128 };
+  uint32_t used = 0;
+  for (uint32_t n = 0; n < SAMPLES; n++) {
+    uint32_t page = wh_scatter(n, wh_the_heap.page_count);
+    bool is_span = wh_span_pages(wh_load_cached(wh_owners_of(page >> WH_GROUP_SHIFT))) & wh_page_bit(page);
+    used += is_span ? WH_PAGE_GRANULES : wh_lesser(wh_used(wh_load_cached(&wh_page_at(page)->state)), WH_PAGE_GRANULES);
+  }
+  return used < SAMPLES * WH_PAGE_GRANULES / 2;
+}
+
 WH_PRIVATE WH_OUT_OF_LINE void wh_free_behind(void *block, wh_caller caller) {
   uint64_t offset = wh_offset_of(block);
   uint32_t granules = wh_front_is_quick() ? wh_shelf_granules(offset) : 0;
@@ -73,7 +86,7 @@ WH_PRIVATE WH_OUT_OF_LINE void wh_free_behind(void *block, wh_caller caller) {
     wh_safe_free(block, caller);
   } else if (wh_front_holds(block)) {
     wh_record_bad_free(block, caller);
-  } else if (!wh_emu_open_shelf(wh_give_unshelved) || !wh_emu_shelve(granules, offset / WH_GRANULE)) {
+  } else if (!wh_emu_open_shelf(wh_seems_roomy, wh_give_unshelved) || !wh_emu_shelve(granules, offset / WH_GRANULE)) {
     WH_UNSCHEDULED(wh_safe_free(block, caller));
   }
 }

@@ -37,7 +37,7 @@ bool wh_emu_is_shelved(uint64_t block) {
 bool wh_emu_shelves_are_closed(void) { return __atomic_load_n(&shelves.are_closed, __ATOMIC_SEQ_CST); }
 
 /* It counts itself first, so that either it sees the closing, or the closer sees it. */
-bool wh_emu_open_shelf(void (*give)(uint64_t block)) {
+bool wh_emu_open_shelf(bool (*is_affordable)(void), void (*give)(uint64_t block)) {
   static void *memory[WH_EMU_SEATS];
   wh_emu_shelf *shelf = &wh_emu_own_shelf;
   wh_emu_set_unscheduled_(true);
@@ -46,7 +46,7 @@ bool wh_emu_open_shelf(void (*give)(uint64_t block)) {
     void **own = &memory[wh_emu_entered->seat];
     if (!*own) *own = reserve(WH_EMU_SHELF_DEPTH * sizeof *shelf->blocks);
     __atomic_fetch_add(&shelves.open, 1, __ATOMIC_SEQ_CST);
-    *shelf = (wh_emu_shelf){.room = *own && !wh_emu_shelves_are_closed() ? shelves.room : 0,
+    *shelf = (wh_emu_shelf){.room = *own && !wh_emu_shelves_are_closed() && is_affordable() ? shelves.room : 0,
                             .is_open = true,
                             .give = give,
                             .blocks = *own,

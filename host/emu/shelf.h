@@ -51,7 +51,7 @@ static inline bool wh_emu_shelve(uint32_t granules, uint64_t block) {
 }
 
 /* Returns whether this call opened it. `give` frees a block in the heap. */
-bool wh_emu_open_shelf(void (*give)(uint64_t block));
+bool wh_emu_open_shelf(bool (*is_affordable)(void), void (*give)(uint64_t block));
 
 bool wh_emu_is_shelved(uint64_t block);
 
