@@ -57,6 +57,7 @@ include(cmake/command.cmake)
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
   add_subdirectory(examples)
   if(BUILD_TESTING)
     add_subdirectory(test)

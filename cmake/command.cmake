@@ -24,6 +24,7 @@ target_compile_definitions(warpheap_command PRIVATE WH_VERSION="${PROJECT_VERSIO
 set_source_files_properties(${cli}/export/html.c PROPERTIES OBJECT_DEPENDS ${cli}/export/page.html)
 target_link_libraries(warpheap_command PRIVATE warpheap_findings warpheap_pprof ${WARPHEAP_JANSSON} ${WARPHEAP_PROTOBUF} ${WARPHEAP_ZLIB})
 set_target_properties(warpheap_command PROPERTIES OUTPUT_NAME warpheap EXPORT_NAME command)
+add_executable(warpheap::command ALIAS warpheap_command)
 install(TARGETS warpheap_command EXPORT warpheap)
 install(FILES ${cli}/warpheap.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${cli}/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME warpheap)

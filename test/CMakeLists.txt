@@ -61,4 +61,5 @@ endif()
 
 if(TARGET warpheap_command AND TARGET warpheap::emu)
   add_subdirectory(profile)
+  add_test(NAME install.packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/packages ${PROJECT_BINARY_DIR})
 endif()

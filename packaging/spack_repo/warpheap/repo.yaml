@@ -1,0 +1,3 @@
+repo:
+  namespace: warpheap
+  api: v2.0
