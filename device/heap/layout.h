@@ -195,6 +195,7 @@ typedef struct wh_heap {
   struct wh_checks *checks;
   struct wh_counters *counters; /* in the mode `counts` */
   uint64_t *shadow, *rings;
+  uint16_t *briefs;
   wh_injection injection;
 } wh_heap;
 

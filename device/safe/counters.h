@@ -52,7 +52,7 @@ WH_INLINE bool wh_count_taken(wh_handle site, uint32_t shard, uint64_t size, uin
 }
 
 WH_INLINE void wh_count_given(wh_handle site, uint32_t shard, uint32_t number, uint64_t size, uint64_t room) {
-  wh_fetch_add(&wh_counters_of(site, shard)->free_number, number);
+  wh_fetch_add(&wh_account_at(site, shard)->free_number, number);
   wh_fetch_add(&wh_account_at(site, shard)->live, 0 - size);
   wh_count_in_heap(shard, 0 - size, 0 - room);
 }

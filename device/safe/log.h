@@ -76,7 +76,7 @@ typedef struct wh_log {
   wh_tally tallies[WH_TALLIES];
   struct {
     uint64_t blocks, bytes;
-  } freed_at_end[WH_SITES]; /* by OpenMP's destructors, after the host's last look */
+  } freed_at_end[WH_SITES]; /* by OpenMP's destructors, after the host's last look. At `basic`, by account */
 
   wh_event trace[WH_TRACE_EVENTS]; /* a ring, only while tracing */
 } wh_log;

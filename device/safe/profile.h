@@ -9,15 +9,19 @@ typedef enum wh_profile_mode { WH_NO_PROFILE, WH_COVERAGE, WH_COUNTS, WH_PROFILE
 
 enum { WH_BIN_NUMBER = 24, WH_RECENT_LAUNCH_NUMBER = 128 };
 
+/* At `basic`, most blocks have a brief in place of a record: account << 4 | the bytes that their last granule has to
+ * spare. A warp's briefs lie in a quarter as many sectors. Zero says that the block has a record. */
+enum { WH_BRIEF_SHIFT = WH_GRANULE_SHIFT };
+
 /* Bin n has the sizes up to 16 << n that no earlier one has. The last has all that are left. */
 typedef struct wh_site_counters {
-  uint64_t size, free_number, failure_number, padding[5];
+  uint64_t size, failure_number, padding[6];
   uint64_t bins[WH_BIN_NUMBER];
 } wh_site_counters;
 
 /* The shards' live bytes, which are signed, add up. Each shard's peak is one of that sum. */
 typedef struct wh_account {
-  uint64_t live, peak, padding[14];
+  uint64_t live, peak, free_number, padding[13];
 } wh_account;
 
 typedef struct wh_launch_counters {

@@ -21,7 +21,10 @@ WH_INLINE void *malloc_profiled(size_t size, size_t alignment, wh_caller caller)
     wh_profile_failure(site);
     return NULL;
   }
-  wh_store(wh_record_at(wh_offset_of(block)), wh_make_record((uint32_t)size % (2 * WH_PAGE), WH_GRANULE, site));
+  bool is_brief = alignment == WH_GRANULE && size && wh_account_of(site);
+  *wh_brief_at(wh_offset_of(block)) =
+      (uint16_t)(is_brief ? wh_account_of(site) << WH_BRIEF_SHIFT | (0U - (uint32_t)size) % WH_GRANULE : 0);
+  if (WH_RARELY(!is_brief)) wh_store(wh_record_at(wh_offset_of(block)), wh_make_record(size, WH_GRANULE, site));
   wh_count_small(wh_active_lanes(), site, (uint32_t)size, alignment == WH_GRANULE ? 0 : wh_variant_of(site), false);
   return block;
 }
@@ -37,17 +40,17 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_profiled_aligned(size_t size, size_t 
 WH_FUNCTION WH_OUT_OF_LINE void wh_free_profiled(void *block, wh_caller caller) {
   uint64_t offset = wh_offset_of(block);
   wh_lanes lanes = wh_active_lanes();
-  uint64_t record = wh_load(wh_record_at(offset));
-  uint32_t size = (uint32_t)(record >> WH_WHO_BITS) & WH_SIZE_IN_ANNEX;
-  if (WH_RARELY(wh_any(lanes, size > WH_PAGE || wh_variant_of((wh_handle)record)))) {
+  uint32_t brief = *wh_brief_at(offset);
+  if (WH_RARELY(wh_any(lanes, !brief))) {
     wh_free_general(block, caller);
     return;
   }
   uint32_t news;
   uint32_t granules = wh_small_give(lanes, offset, &news);
+  uint32_t size = granules * WH_GRANULE - brief % WH_GRANULE;
   if (WH_RARELY(wh_any(lanes, !granules || news))) {
-    if (wh_free_resume(lanes, block, granules, news, caller)) wh_profile_free((wh_handle)record, size);
+    if (wh_free_resume(lanes, block, granules, news, caller)) wh_profile_free(brief >> WH_BRIEF_SHIFT, size);
     return;
   }
-  wh_count_small(lanes, (wh_handle)record, size, 0, true);
+  wh_count_small(lanes, brief >> WH_BRIEF_SHIFT, size, 0, true);
 }

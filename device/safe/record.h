@@ -57,12 +57,15 @@ WH_INLINE void wh_await_record(wh_lanes lanes, const uint64_t *word, uint64_t wr
 
 WH_INLINE uint64_t *wh_record_at(uint64_t offset) { return &wh_the_heap.shadow[offset / WH_GRANULE]; }
 
+WH_INLINE volatile uint16_t *wh_brief_at(uint64_t offset) { return &wh_the_heap.briefs[offset / WH_GRANULE]; }
+
 WH_INLINE uint32_t wh_log2(uint64_t value) {
   return wh_high_half(value) ? 32 + wh_highest_bit(wh_high_half(value)) : wh_highest_bit((uint32_t)value);
 }
 
 WH_INLINE void wh_write_record(const void *block, uint64_t size, uint64_t front, wh_who who) {
   uint64_t *word = wh_record_at(wh_offset_of(block));
+  if (wh_the_heap.briefs) *wh_brief_at(wh_offset_of(block)) = 0;
   wh_store(word, wh_make_record(size, front, who));
   if (!wh_needs_annex(size, front)) return;
   wh_store(word + 1, (uint64_t)wh_log2(front) << WH_FRONT_SHIFT | size);

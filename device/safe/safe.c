@@ -81,7 +81,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, wh_caller caller) {
   if (offset < wh_the_heap.block_bytes && offset % WH_GRANULE == 0) {
     wh_lanes lanes = wh_active_lanes();
     /* Read first, since the block's next owner writes it again. */
-    uint64_t record = wh_the_heap.counters ? wh_load(wh_record_at(offset)) : 0;
+    uint64_t record = wh_the_heap.counters ? wh_read_record(block) : 0;
     uint64_t size = wh_size_of(record, wh_has_annex(record) ? wh_load(wh_record_at(offset) + 1) : 0);
     uint32_t granules = wh_small_give(lanes, offset, &news);
     bool freed = wh_free_resume(lanes, block, granules, news, caller);

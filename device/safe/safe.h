@@ -81,7 +81,10 @@ WH_FUNCTION void *wh_reallocate(void *block, size_t size, size_t alignment, wh_c
 /* The bytes that the live block at `block` can hold, or zero if none starts there. */
 WH_FUNCTION size_t wh_block_capacity(const void *block);
 
-/* The same, but as requested, where a record tells that. */
+/* The record of a block in the heap, where there is a shadow. One that is made from a brief has no site. */
+WH_FUNCTION uint64_t wh_read_record(const void *block);
+
+/* The capacity, but as requested, where a record tells that. */
 WH_FUNCTION uint64_t wh_requested_size(const void *block);
 
 #endif

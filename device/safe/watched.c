@@ -42,18 +42,23 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_watched_malloc(size_t size, size_t alignment
   return block;
 }
 
+WH_FUNCTION uint64_t wh_read_record(const void *block) {
+  uint32_t brief = wh_the_heap.briefs ? *wh_brief_at(wh_offset_of(block)) : 0;
+  if (!brief) return wh_load(wh_record_at(wh_offset_of(block)));
+  return wh_make_record(wh_block_capacity(block) - brief % WH_GRANULE, WH_GRANULE, brief >> WH_BRIEF_SHIFT);
+}
+
 WH_FUNCTION uint64_t wh_requested_size(const void *block) {
   uint64_t capacity = wh_block_capacity(block);
   if (!capacity || !wh_the_heap.shadow || wh_offset_of(block) >= wh_the_heap.block_bytes) return capacity;
-  const uint64_t *word = wh_record_at(wh_offset_of(block));
-  return wh_size_of(wh_load(word), wh_load(word + 1));
+  return wh_size_of(wh_read_record(block), wh_load(wh_record_at(wh_offset_of(block)) + 1));
 }
 
 /* One thread runs OpenMP's destructors, when the host can no longer read the heap. */
 WH_INLINE void note_free_at_end(const void *block) {
-  uint64_t record = wh_load(wh_record_at(wh_offset_of(block)));
+  uint64_t record = wh_read_record(block);
   if (!wh_block_capacity(block) || wh_state_of(record) != WH_LIVE) return;
-  uint32_t site = wh_site_in(wh_handle_in(record));
+  uint32_t site = wh_the_heap.level == WH_BASIC ? wh_account_of((wh_handle)record) : wh_site_of(record);
   *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[site].blocks += 1;
   *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[site].bytes += wh_requested_size(block);
   *(volatile uint64_t *)&wh_the_heap.log->changed = 1;
@@ -73,7 +78,7 @@ WH_FUNCTION WH_OUT_OF_LINE bool wh_watch_free(void *block, wh_caller caller) {
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_resize_in_place(void *block, size_t size, wh_caller caller) {
   if (wh_offset_of(block) >= wh_the_heap.block_bytes) return;
-  wh_handle old_site = wh_the_heap.counters ? wh_handle_in(wh_load(wh_record_at(wh_offset_of(block)))) : 0;
+  wh_handle old_site = wh_the_heap.counters ? wh_handle_in(wh_read_record(block)) : 0;
   uint64_t old_size = wh_requested_size(block);
   /* The block keeps its room, however it shrinks. */
   uint32_t variant = wh_variant_of(old_site);

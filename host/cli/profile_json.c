@@ -34,7 +34,11 @@ static json_t *entry_json(const wh_summary *summary, const wh_entry *entry) {
   json_t *object = identity_json(&entry->is);
   if (entry->is.kind != WH_KERNEL) json_object_set_new(object, "reached", json_boolean(counters[WH_REACHED]));
   if (entry->is.kind != WH_FREE_SITE) with_counters(object, counters, WH_PEAK_SIZE, summary->has_counts);
-  if (entry->is.kind == WH_KERNEL) json_object_del(object, "peak_bytes"), json_object_del(object, "live_bytes");
+  if (entry->is.kind == WH_KERNEL) {
+    json_object_del(object, "peak_bytes");
+    json_object_del(object, "live_bytes");
+    json_object_del(object, "frees");
+  }
   return object;
 }
 

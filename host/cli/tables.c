@@ -50,14 +50,15 @@ static void print_top(FILE *stream, const wh_summary *summary, wh_entry_kind kin
   for (wh_entry **item = list->items; *item; item++) {
     const wh_entry *entry = *item;
     if (!wh_count(summary, entry, WH_ALLOCATION_NUMBER) && !wh_count(summary, entry, WH_FAILURE_NUMBER)) continue;
-    if (!used) fprintf(stream, are_sites ? "\nTop sites\n%12s%12s" : "\nTop kernels\n", "peak", "live");
-    if (!used) fprintf(stream, "%12s%13s%13s%9s\n", "allocated", "allocations", "freed", "NULLs");
+    if (!used) fprintf(stream, are_sites ? "\nTop sites\n%12s%12s%13s" : "\nTop kernels\n", "peak", "live", "freed");
+    if (!used) fprintf(stream, "%13s%12s%9s\n", "allocations", "bytes", "NULLs");
     if (++used > top) continue;
-    if (are_sites) fprintf(stream, "%12s", wh_bytes_text(wh_count(summary, entry, WH_PEAK_SIZE)).text);
-    if (are_sites) fprintf(stream, "%12s", wh_bytes_text(wh_count(summary, entry, WH_LIVE_SIZE)).text);
-    fprintf(stream, "%12s %12" PRIu64 " %12" PRIu64 " %8" PRIu64 "  ",
+    if (are_sites) {
+      fprintf(stream, "%12s%12s %12" PRIu64, wh_bytes_text(wh_count(summary, entry, WH_PEAK_SIZE)).text,
+              wh_bytes_text(wh_count(summary, entry, WH_LIVE_SIZE)).text, wh_count(summary, entry, WH_FREE_NUMBER));
+    }
+    fprintf(stream, " %12" PRIu64 "%12s %8" PRIu64 "  ", wh_count(summary, entry, WH_ALLOCATION_NUMBER),
             wh_bytes_text(wh_count(summary, entry, WH_ALLOCATED_SIZE)).text,
-            wh_count(summary, entry, WH_ALLOCATION_NUMBER), wh_count(summary, entry, WH_FREE_NUMBER),
             wh_count(summary, entry, WH_FAILURE_NUMBER));
     print_site(stream, &entry->is);
   }

@@ -50,7 +50,9 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   size_t checks = shadow + (has_shadow ? heap->block_bytes / WH_GRANULE * sizeof(uint64_t) + LINE : 0);
   size_t end = checks + (settings->checks ? sizeof(wh_checks) : 0);
   size_t counters = round_up(end, HOST_PAGE);
-  if (counts) end = counters + sizeof(wh_counters);
+  size_t briefs = counters + sizeof(wh_counters);
+  bool has_briefs = counts && settings->level == WH_BASIC;
+  if (counts) end = briefs + (has_briefs ? heap->block_bytes / WH_GRANULE * sizeof(uint16_t) : 0);
   arena->metadata_bytes = settings->checks ? checks + offsetof(wh_checks, calls) : end;
   arena->memory_bytes = end + WH_PAGE + heap->block_bytes;
   char *memory = arena->memory = driver->allocate(arena->memory_bytes);
@@ -61,6 +63,7 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   heap->pages = (wh_page *)(memory + pages);
   heap->rings = (uint64_t *)(memory + rings);
   heap->shadow = has_shadow ? (uint64_t *)(memory + shadow) : NULL;
+  heap->briefs = has_briefs ? (uint16_t *)(memory + briefs) : NULL;
   heap->counters = counts ? (wh_counters *)(memory + counters) : NULL;
   heap->checks = settings->checks ? (wh_checks *)(memory + checks) : NULL;
   heap->blocks = memory + end + (WH_PAGE - (uintptr_t)(memory + end) % WH_PAGE);

@@ -69,7 +69,6 @@ static wh_entry *site_entry(wh_profile *profile, const wh_journal *journal, uint
 
 static void add_counters(wh_profile *profile, wh_entry *entry, const wh_site_counters *counters) {
   wh_merge_counter(profile, entry, WH_ALLOCATED_SIZE, counters->size);
-  wh_merge_counter(profile, entry, WH_FREE_NUMBER, counters->free_number);
   wh_merge_counter(profile, entry, WH_FAILURE_NUMBER, counters->failure_number);
   for (unsigned bin = 0; bin < WH_BIN_NUMBER; bin++) {
     wh_merge_counter(profile, entry, WH_ALLOCATION_NUMBER, counters->bins[bin]);
@@ -101,6 +100,7 @@ static bool read_site(const reading *r, wh_profile *profile, uint32_t site, bool
   if (seen_accounts[number]) return true;
   seen_accounts[number] = true;
   if (!copy_out(r, account, counters->accounts[number], sizeof account)) return false;
+  for (int n = 0; n < WH_SHARD_NUMBER; n++) wh_merge_counter(profile, entry, WH_FREE_NUMBER, account[n].free_number);
   wh_merge_counter(profile, entry, WH_LIVE_SIZE, balance_of(account, sizeof *account).live_size);
   wh_merge_counter(profile, entry, WH_PEAK_SIZE, balance_of(account, sizeof *account).peak_size);
   return true;
@@ -310,6 +310,7 @@ bool wh_sample_heap(wh_recorder *recorder, const wh_watch *watch, const wh_arena
 static bool reset_account(const wh_driver *driver, wh_account *on_device) {
   wh_account shards[WH_SHARD_NUMBER];
   if (!driver->copy(shards, on_device, sizeof shards, WH_TO_HOST)) return false;
+  if (!balance_of(shards, sizeof *shards).live_size) return true;
   for (size_t n = 0; n < WH_SHARD_NUMBER; n++) shards[n].live = 0;
   return driver->copy(on_device, shards, sizeof shards, WH_TO_DEVICE);
 }
@@ -321,6 +322,7 @@ bool wh_record_reset(wh_recorder *recorder, const wh_watch *watch, const wh_aren
   recorder->live_size = recorder->refused_size = 0;
   wh_heap_counters heap[WH_SHARD_NUMBER];
   if (!driver->copy(heap, counters->heap, sizeof heap, WH_TO_HOST)) return false;
+  if (!balance_of(&heap->room, sizeof *heap).live_size) return true;
   for (size_t n = 0; n < WH_SHARD_NUMBER; n++) heap[n].size.live = heap[n].room.live = 0;
   bool done = driver->copy(counters->heap, heap, sizeof heap, WH_TO_DEVICE);
   for (uint32_t site = 0; done && site < WH_SITES; site++)
@@ -358,12 +360,16 @@ bool wh_add_recorded(wh_profile *profile, const wh_recorder *recorder, const wh_
     return false;
   wh_merge_total(profile, WH_HEAP_SIZE, journal->heap_bytes);
   wh_merge_total(profile, WH_UNFINISHED_NUMBER, recorder->is_behind);
+  bool is_applied[WH_SITES] = {false};
   for (uint32_t site = 1; site < WH_SITES; site++) {
     if (!is_profiled(&journal->log, site)) continue;
     wh_entry *entry = site_entry(profile, journal, site, NULL);
-    wh_merge_counter(profile, entry, WH_FREE_NUMBER, journal->log.freed_at_end[site].blocks);
+    uint32_t freed = journal->level == WH_BASIC ? wh_account_of((uint32_t)journal->log.sites[site].key) : site;
+    if (!freed || is_applied[freed]) continue;
+    is_applied[freed] = true;
+    wh_merge_counter(profile, entry, WH_FREE_NUMBER, journal->log.freed_at_end[freed].blocks);
     uint64_t live = wh_counter_of(profile, entry, WH_LIVE_SIZE);
-    wh_set_counter(profile, entry, WH_LIVE_SIZE, at_least_zero(live - journal->log.freed_at_end[site].bytes));
+    wh_set_counter(profile, entry, WH_LIVE_SIZE, at_least_zero(live - journal->log.freed_at_end[freed].bytes));
   }
   return true;
 }

@@ -33,7 +33,7 @@ void wh_runtime_want_profile(void);
 /* Static records of sites: those of a linker section, and that of a device variable if it is a site's mark. */
 void wh_add_site_section(const wh_site_record_ *start, const wh_site_record_ *end);
 void wh_add_mangled_site(const char *name);
-int wh_add_spelled_site_(int kind, const __uint128_t *words);
+int wh_add_spelled_site_(int kind, const uint64_t *words);
 
 /* Before a launch. After the first it only compares a few words. While checking, it may raise the shared memory of
  * `launch`, which has no kernel for a graph, and is NULL if nothing is launched. */

@@ -66,7 +66,7 @@ void wh_add_site_section(const wh_site_record_ *start, const wh_site_record_ *en
   for (size_t n = 0; n < wh_site_record_number(start, end); n++) add(&start[n]);
 }
 
-int wh_add_spelled_site_(int kind, const __uint128_t *words) {
+int wh_add_spelled_site_(int kind, const uint64_t *words) {
   char text[WH_SITE_WORDS_ * sizeof *words + 3] = "";
   memcpy(text, words, WH_SITE_WORDS_ * sizeof *words);
   const char *place = strchr(text, '\0') + 1;
@@ -74,12 +74,12 @@ int wh_add_spelled_site_(int kind, const __uint128_t *words) {
   return 1;
 }
 
-/* The kind is mangled as Li<digit>E, the pack begins with J, and each word is Lo<decimal>E. */
+/* The kind is mangled as Li<digit>E, the pack begins with J, and each word is Lm<decimal>E. */
 void wh_add_mangled_site(const char *name) {
   int kind = 0;
   int start = 0;
   if (sscanf(name, "_Z13wh_site_mark_ILi%1dEJ%n", &kind, &start) != 1 || !start) return;
-  __uint128_t words[WH_SITE_WORDS_] = {0};
+  uint64_t words[WH_SITE_WORDS_] = {0};
   name += start;
   for (size_t n = 0; n < WH_SITE_WORDS_ && *name == 'L'; n++, name++) {
     for (name += 2; isdigit((unsigned char)*name); name++) words[n] = words[n] * 10 + (unsigned)(*name - '0');

@@ -8,6 +8,7 @@
 #define WARPHEAP_SITES_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define WH_QUOTE_(...) #__VA_ARGS__
 #define WH_EXPAND_AND_QUOTE_(...) WH_QUOTE_(__VA_ARGS__)
@@ -62,7 +63,7 @@ typedef struct wh_site_record_ {
 
 /* C++ spells a record as template arguments: the kind, and then the label, the place and the function, each with a NUL.
  * gcc ignores a section in templates, and nvcc everywhere. */
-enum { WH_SITE_WORDS_ = 24, WH_SITE_LABEL_ = 116, WH_SITE_PLACE_ = 256 };
+enum { WH_SITE_WORDS_ = 48, WH_SITE_LABEL_ = 116, WH_SITE_PLACE_ = 256 };
 
 #ifndef __cplusplus
 
@@ -94,7 +95,7 @@ enum { WH_SITE_WORDS_ = 24, WH_SITE_LABEL_ = 116, WH_SITE_PLACE_ = 256 };
 
 #else
 
-extern "C" __attribute__((visibility("default"))) int wh_add_spelled_site_(int kind, const __uint128_t *words);
+extern "C" __attribute__((visibility("default"))) int wh_add_spelled_site_(int kind, const uint64_t *words);
 
 extern "C++" {
 
@@ -104,31 +105,31 @@ extern "C++" {
 #define WH_CONSTEXPR_ constexpr
 #endif
 
-/* Sixteen bytes of the text. A long label keeps its start, and a long place its end. */
+/* Eight bytes of the text. A long label keeps its start, and a long place its end. */
 template <size_t kLabel, size_t kPlace>
-WH_CONSTEXPR_ __uint128_t wh_spell_(size_t word, const char (&label)[kLabel], const char (&place)[kPlace],
-                                    const char *function) {
+WH_CONSTEXPR_ uint64_t wh_spell_(size_t word, const char (&label)[kLabel], const char (&place)[kPlace],
+                                 const char *function) {
   size_t label_end = kLabel < WH_SITE_LABEL_ ? kLabel : size_t{WH_SITE_LABEL_};
   size_t place_end = label_end + (kPlace < WH_SITE_PLACE_ ? kPlace : size_t{WH_SITE_PLACE_});
   size_t end = place_end;
   while (function[end - place_end]) end++;
-  __uint128_t letters = 0;
-  for (size_t at = word * 16; at < end && at < word * 16 + 16; at++) {
+  uint64_t letters = 0;
+  for (size_t at = word * 8; at < end && at < word * 8 + 8; at++) {
     char letter = at >= place_end      ? function[at - place_end]
                   : at >= label_end    ? place[kPlace - (place_end - at)]
                   : at + 1 < label_end ? label[at]
                                        : '\0';
-    letters |= static_cast<__uint128_t>(static_cast<unsigned char>(letter)) << at % 16 * 8;
+    letters |= static_cast<uint64_t>(static_cast<unsigned char>(letter)) << at % 8 * 8;
   }
   return letters;
 }
 
 #ifdef __NVCC__
 /* The host compiler never sees device code, but it registers each such variable by its mangled name. */
-template <int kKind, __uint128_t... kWords>
+template <int kKind, uint64_t... kWords>
 __attribute__((device)) unsigned char wh_site_mark_;
 
-template <int kKind, __uint128_t... kWords>
+template <int kKind, uint64_t... kWords>
 inline WH_DEVICE int wh_test_site_() {
   unsigned char &mark = wh_site_mark_<kKind, kWords...>;
   return WH_TEST_MARK_(kKind, mark);
@@ -136,19 +137,19 @@ inline WH_DEVICE int wh_test_site_() {
 #define WH_FUNCTION_NAME_ __func__
 #else
 #ifndef WH_DEVICE_PASS_
-template <int kKind, __uint128_t... kWords>
+template <int kKind, uint64_t... kWords>
 struct wh_site_ {
   static int add() {
-    const __uint128_t words[] = {kWords...};
+    const uint64_t words[] = {kWords...};
     return wh_add_spelled_site_(kKind, words);
   }
   static const int is_added;
 };
-template <int kKind, __uint128_t... kWords>
+template <int kKind, uint64_t... kWords>
 const int wh_site_<kKind, kWords...>::is_added = add();
 #endif
 
-template <int kKind, __uint128_t... kWords>
+template <int kKind, uint64_t... kWords>
 inline WH_DEVICE int wh_test_site_() {
 #ifndef WH_DEVICE_PASS_
   (void)&wh_site_<kKind, kWords...>::is_added;
@@ -161,11 +162,13 @@ inline WH_DEVICE int wh_test_site_() {
 }
 
 #define WH_WORD_(n, label) wh_spell_(n, label, WH_HERE_, WH_FUNCTION_NAME_)
-#define WH_WORDS_(a, b, c, d, e, f, label) \
-  WH_WORD_(a, label), WH_WORD_(b, label), WH_WORD_(c, label), WH_WORD_(d, label), WH_WORD_(e, label), WH_WORD_(f, label)
-#define WH_SITE_(kind, label)                                                                   \
-  wh_test_site_<kind, WH_WORDS_(0, 1, 2, 3, 4, 5, label), WH_WORDS_(6, 7, 8, 9, 10, 11, label), \
-                WH_WORDS_(12, 13, 14, 15, 16, 17, label), WH_WORDS_(18, 19, 20, 21, 22, 23, label)>()
+/* Eight words, numbered in octal. */
+#define WH_WORDS_(n, label)                                                                                          \
+  WH_WORD_(n##0, label), WH_WORD_(n##1, label), WH_WORD_(n##2, label), WH_WORD_(n##3, label), WH_WORD_(n##4, label), \
+      WH_WORD_(n##5, label), WH_WORD_(n##6, label), WH_WORD_(n##7, label)
+#define WH_SITE_(kind, label)                                                                                 \
+  wh_test_site_<kind, WH_WORDS_(00, label), WH_WORDS_(01, label), WH_WORDS_(02, label), WH_WORDS_(03, label), \
+                WH_WORDS_(04, label), WH_WORDS_(05, label)>()
 
 #endif
 #endif

@@ -165,6 +165,13 @@ class Sites(Case):
         self.expect(site(report, "calloc"), function="never_called")
         self.expect(site(report, "template"), peak_bytes=12)
 
+    @only("openmp")
+    def test_destructors_free_after_the_last_snapshot(self):
+        for options in "", "check=leaks":
+            report = profile([LAUNCHER, "./regions"], options)
+            self.assertEqual((report["live_bytes"], report["frees"]), (0, report["allocations"]))
+            self.assertGreater(report["allocations"], 0)
+
     def test_a_program_without_kernels(self):
         self.expect(site(profile(planted("")), "row"), reached=False)
 
