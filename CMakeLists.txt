@@ -23,11 +23,10 @@ add_library(warpheap_findings STATIC
 wh_own_target(warpheap_findings)
 target_link_libraries(warpheap_findings PUBLIC -l:libsupc++.a)
 
-add_library(warpheap_runtime SHARED
-  host/runtime/arena.c host/runtime/census.c host/runtime/check.c host/runtime/journal.c host/runtime/kernels.c
-  host/runtime/news.c host/runtime/profiling.c host/runtime/recorder.c host/runtime/report.c host/runtime/reporting.c
-  host/runtime/runtime.c host/runtime/snapshots.c host/runtime/static_sites.c host/runtime/stats.c
-  host/runtime/view.c host/runtime/watch.c)
+set(runtime_sources arena.c census.c check.c journal.c kernels.c news.c profiling.c read_launches.c read_pages.c read_sites.c
+  recorder.c report.c reporting.c runtime.c snapshots.c static_sites.c stats.c view.c watch.c)
+list(TRANSFORM runtime_sources PREPEND host/runtime/)
+add_library(warpheap_runtime SHARED ${runtime_sources})
 wh_own_target(warpheap_runtime)
 target_link_libraries(warpheap_runtime PRIVATE $<BUILD_INTERFACE:warpheap_findings>)
 # Its exit handler must outlive a plug-in that brought it in.

@@ -168,9 +168,7 @@ class Sites(Case):
     @only("openmp")
     def test_destructors_free_after_the_last_snapshot(self):
         for options in "", "check=leaks":
-            report = profile([LAUNCHER, "./regions"], options)
-            self.assertEqual((report["live_bytes"], report["frees"]), (0, report["allocations"]))
-            self.assertGreater(report["allocations"], 0)
+            self.expect(site(profile([LAUNCHER, "./regions"], options), "new[]"), bytes=100, frees=1, live_bytes=0)
 
     def test_a_program_without_kernels(self):
         self.expect(site(profile(planted("")), "row"), reached=False)
