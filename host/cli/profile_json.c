@@ -30,7 +30,7 @@ static json_t *with_counters(json_t *object, const uint64_t *counters, wh_counte
 
 static json_t *entry_json(const wh_summary *summary, const wh_entry *entry) {
   uint64_t counters[WH_COUNTER_NUMBER];
-  for (int n = 0; n < WH_COUNTER_NUMBER; n++) counters[n] = wh_count(summary, entry, (wh_counter)n);
+  for (wh_counter n = 0; n < WH_COUNTER_NUMBER; n++) counters[n] = wh_count(summary, entry, n);
   json_t *object = identity_json(&entry->is);
   if (entry->is.kind != WH_KERNEL) json_object_set_new(object, "reached", json_boolean(counters[WH_REACHED]));
   if (entry->is.kind != WH_FREE_SITE) with_counters(object, counters, WH_PEAK_SIZE, summary->has_counts);

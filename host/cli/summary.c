@@ -44,20 +44,24 @@ static uint64_t needed_size(const uint64_t *totals) {
   return size > to_try ? size : to_try;
 }
 
+static wh_entries list_kind(const wh_profile *profile, wh_entry **sorted, uint32_t kind) {
+  wh_entries list = {wh_or_abort(calloc(profile->entry_number + 1, sizeof(wh_entry *))), 0};
+  for (wh_entry **entry = sorted; *entry; entry++) {
+    if ((*entry)->is.kind == kind && !stands_in(profile, entry)) list.items[list.number++] = *entry;
+  }
+  qsort_r((void *)list.items, list.number, sizeof(wh_entry *), by_weight, (void *)profile);
+  return list;
+}
+
 wh_summary wh_summarise(const wh_profile *profile) {
   wh_summary summary = {.profile = profile, .has_counts = profile->mode == WH_COUNTS};
   wh_entry **sorted = wh_sorted_entries(profile);
-  for (int kind = 0; kind < WH_ENTRY_KIND_NUMBER; kind++)
-    summary.of_kind[kind].items = wh_or_abort(calloc(profile->entry_number + 1, sizeof(wh_entry *)));
-  for (wh_entry **entry = sorted; *entry; entry++) {
-    wh_entries *list = &summary.of_kind[(*entry)->is.kind];
-    if (!stands_in(profile, entry)) list->items[list->number++] = *entry;
-    for (int n = 0; (*entry)->is.kind == WH_ALLOCATION_SITE && n < WH_COUNTER_NUMBER; n++)
-      summary.sums[n] = wh_capped_sum(summary.sums[n], wh_counter_of(profile, *entry, (wh_counter)n));
-  }
+  for (uint32_t kind = 0; kind < WH_ENTRY_KIND_NUMBER; kind++) summary.of_kind[kind] = list_kind(profile, sorted, kind);
   free((void *)sorted);
-  for (wh_entries *list = summary.of_kind; list < summary.of_kind + WH_ENTRY_KIND_NUMBER; list++)
-    qsort_r((void *)list->items, list->number, sizeof(wh_entry *), by_weight, (void *)profile);
+  for (wh_entry **site = summary.of_kind[WH_ALLOCATION_SITE].items; *site; site++) {
+    for (wh_counter n = 0; n < WH_COUNTER_NUMBER; n++)
+      summary.sums[n] = wh_capped_sum(summary.sums[n], wh_counter_of(profile, *site, n));
+  }
   if (summary.has_counts) summary.needed_size = needed_size(profile->totals);
   return summary;
 }
@@ -80,7 +84,7 @@ static int by_growth(const void *left, const void *right) {
 
 static void read_counters(uint64_t *counters, const wh_profile *profile, const wh_identity *site) {
   const wh_entry *entry = wh_find_entry(profile, site);
-  for (int n = 0; n < WH_FIRST_BIN; n++) counters[n] = entry ? wh_counter_of(profile, entry, (wh_counter)n) : 0;
+  for (wh_counter n = 0; n < WH_FIRST_BIN; n++) counters[n] = entry ? wh_counter_of(profile, entry, n) : 0;
 }
 
 wh_change *wh_compare_summaries(const wh_summary *before, const wh_summary *after, size_t *number) {

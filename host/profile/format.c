@@ -226,12 +226,13 @@ static const char *merge_stream(wh_profile *profile, FILE *stream) {
   header h = {0};
   unsigned char start[sizeof h];
   size_t size = fread(start, 1, sizeof start, stream);
-  const char *problem = ferror(stream) ? strerror(errno) : read_header(&h, start, size);
+  if (ferror(stream)) return strerror(errno);
+  const char *problem = read_header(&h, start, size);
   if (problem) return problem;
   /* NOLINTNEXTLINE(clang-analyzer-optin.taint.TaintedAlloc): likewise */
   unsigned char *bytes = wh_or_abort(malloc(h.file_size + 1));
   memcpy(bytes, start, size);
-  size += fread(bytes + size, 1, h.file_size + 1 - size, stream);
+  if (!feof(stream)) size += fread(bytes + size, 1, h.file_size + 1 - size, stream);
   problem = ferror(stream) ? strerror(errno) : wh_merge_bytes(profile, bytes, size);
   free(bytes);
   return problem;
