@@ -30,6 +30,8 @@ target_link_options(warpheap_emu INTERFACE LINKER:${wrap})
 # A host compiler deletes allocations that it thinks unused.
 set(emu_flags -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-aligned_alloc -fno-builtin-free)
 target_compile_options(warpheap_emu INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${emu_flags}>")
+# With blocks, WH_LAUNCH can inline a kernel in C. pkg-config cannot say so, since gcc refuses the flag.
+target_compile_options(warpheap_emu INTERFACE $<$<COMPILE_LANG_AND_ID:C,Clang>:-fblocks>)
 
 wh_export_back_end(emu TITLE "the CPU warp emulator" CFLAGS ${emu_flags}
   LIBS -lwarpheap-emu -lwarpheap -ldw -lstdc++ "-Wl,-rpath,\${libdir},${wrap}")

@@ -1,5 +1,5 @@
-/* WH_LAUNCH for C, which has no closures. The macro calls capture() as if it were the kernel. capture() names every
- * register and stack slot that the calling convention can pass an argument in, and each thread passes them on. */
+/* WH_LAUNCH for C, where it cannot define functions. The macro calls capture() as if it were the kernel. capture()
+ * names every register and stack slot that can hold an argument, and each thread passes them on. */
 #include <warpheap/emu/inner.h>
 
 #if defined(__x86_64__)

@@ -83,7 +83,6 @@ WH_EMU_DEFINE_REDUCTION_(__reduce_xor_sync, WH_EMU_XOR_)
 #else
 
 /* These pick an optional argument, or else its default. */
-#define WH_EMU_SECOND_(first, second, ...) second
 #define WH_EMU_SYNC_WARP_(mask) ((void)WH_EMU_MEET_(WH_EMU_SYNC_, mask, 0))
 #define __syncwarp(...) WH_EMU_SYNC_WARP_(WH_EMU_SECOND_(0, ##__VA_ARGS__, UINT32_MAX, 0))
 #define WH_EMU_SHUFFLE_WITHIN_(operation, mask, value, operand, width, ...) \

@@ -16,6 +16,8 @@ extern "C" {
 #define WH_EMU_PER_CORE_ __attribute__((visibility("hidden"))) __thread
 #endif
 
+#define WH_EMU_SECOND_(first, second, ...) second
+
 /* __shared__ variables are thread-local, and this alignment shows in the program's headers if it has any. */
 #define WH_EMU_SHARED_ALIGNMENT_ 128
 

@@ -3,6 +3,9 @@
 #define WARPHEAP_EMU_KERNELS_H
 
 #include <warpheap/emu/inner.h>
+#ifndef __cplusplus
+#include <warpheap/emu/c_launch.h>
+#endif
 
 #define __global__
 #define __device__
@@ -72,19 +75,6 @@ struct wh_emu_argument_<T, false> {
 #define __shared__ __attribute__((aligned(WH_EMU_SHARED_ALIGNMENT_))) static __thread
 
 typedef wh_dim3 dim3;
-
-/* In C an initialiser such as {8, 4} leaves the rest zero. */
-static inline wh_dim3 wh_emu_shape_(wh_dim3 shape) {
-  return (wh_dim3){shape.x, shape.y ? shape.y : 1, shape.z ? shape.z : 1};
-}
-static inline wh_dim3 wh_emu_line_(unsigned length) { return (wh_dim3){length, 1, 1}; }
-#define WH_EMU_DIM3_(size) _Generic(size, wh_dim3: wh_emu_shape_, default: wh_emu_line_) size
-
-/* The arguments may take up to 256 bytes. */
-#define WH_LAUNCH_(name, kernel, grid, block, bytes, ...)                                                   \
-  ((__typeof__(1 ? kernel : 0))wh_emu_launcher_(                                                            \
-      (wh_emu_launch_){name, WH_EMU_DIM3_(grid), WH_EMU_DIM3_(block), bytes}, (wh_emu_function_ *)kernel))( \
-      __VA_ARGS__)
 
 #endif
 #endif
