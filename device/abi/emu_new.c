@@ -2,10 +2,10 @@
  * NULL and does not throw. */
 #include "abi/emu_wrap.h"
 
-WH_WRAP_ALLOCATE(_Znwm, (size_t size), (size), wh_malloc_at_(size, "new", WH_CALLER))
-WH_WRAP_ALLOCATE(_Znam, (size_t size), (size), wh_malloc_at_(size, "new[]", WH_CALLER))
-WH_WRAP_ALLOCATE(_ZnwmRKSt9nothrow_t, (size_t size, void *tag), (size, tag), wh_malloc_at_(size, "new", WH_CALLER))
-WH_WRAP_ALLOCATE(_ZnamRKSt9nothrow_t, (size_t size, void *tag), (size, tag), wh_malloc_at_(size, "new[]", WH_CALLER))
+WH_WRAP_ALLOCATE(_Znwm, (size_t size), (size), WH_EMU_MALLOC(size, "new"))
+WH_WRAP_ALLOCATE(_Znam, (size_t size), (size), WH_EMU_MALLOC(size, "new[]"))
+WH_WRAP_ALLOCATE(_ZnwmRKSt9nothrow_t, (size_t size, void *tag), (size, tag), WH_EMU_MALLOC(size, "new"))
+WH_WRAP_ALLOCATE(_ZnamRKSt9nothrow_t, (size_t size, void *tag), (size, tag), WH_EMU_MALLOC(size, "new[]"))
 WH_WRAP_ALLOCATE(_ZnwmSt11align_val_t, (size_t size, size_t align), (size, align),
                  wh_aligned_alloc_at_(align, size, "new", WH_CALLER))
 WH_WRAP_ALLOCATE(_ZnamSt11align_val_t, (size_t size, size_t align), (size, align),

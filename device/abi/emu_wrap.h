@@ -6,7 +6,7 @@
 #include <warpheap/emu/inner.h>
 #include <warpheap/warpheap.h>
 
-#include "port/port.h"
+#include "emu/reuse.h"
 
 #define WH_CALLER \
   ((const char *)((uintptr_t)__builtin_return_address(0) | WH_ADDRESS_BIT)) /* NOLINT(performance-no-int-to-ptr) */
@@ -14,6 +14,13 @@
 /* The linker also renames shared libraries' unversioned references, as under a sanitizer, and refuses to match those
  * with a hidden symbol. */
 #define WH_VISIBLE __attribute__((visibility("protected")))
+
+/* In the mode `coverage`, fast_size is zero, so that the heap sees every site. */
+#define WH_EMU_MALLOC(size, label)                                                                                    \
+  __extension__({                                                                                                     \
+    void *block;                                                                                                      \
+    !WH_RARELY(!wh_the_heap.fast_size) && wh_emu_reuse(size, &block) ? block : wh_malloc_at_(size, label, WH_CALLER); \
+  })
 
 #define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \
   void *__real_##name parameters;                                \
@@ -24,10 +31,10 @@
   void __real_##name parameters;                         \
   WH_VISIBLE void __wrap_##name parameters;              \
   void __wrap_##name parameters {                        \
-    if (wh_emu_here_.running) {                          \
-      wh_free_at_(p, label, WH_CALLER);                  \
-    } else {                                             \
+    if (!wh_emu_here_.running) {                         \
       __real_##name arguments;                           \
+    } else if (WH_RARELY(!wh_emu_keep_for_reuse(p))) {   \
+      wh_free_at_(p, label, WH_CALLER);                  \
     }                                                    \
   }
 

@@ -8,8 +8,7 @@
 #define WH_SAFE_EMU_FRONT_H
 
 #include "emu/poison.h"
-#include "emu/shelf.h"
-#include "heap/marks.h"
+#include "emu/reuse.h"
 
 WH_INLINE bool wh_front_is_quick(void) {
   return wh_the_heap.marked_fast_size && !wh_emu_here_.is_seeded && !wh_emu_has_sanitizer();
@@ -48,19 +47,8 @@ WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, 
 /* `fast_size` is as for wh_malloc_below. In the mode `coverage` it is zero for a call that has no mark. */
 WH_INLINE void *wh_front_malloc(uint64_t fast_size, size_t size, size_t alignment, wh_caller caller) {
   if (WH_RARELY(fast_size != wh_the_heap.marked_fast_size)) wh_identify(caller, 0);
-  size_t granules = (size - 1) / WH_GRANULE + 1;
-  uint64_t granule;
-  if (granules > WH_EMU_SHELF_GRANULES || alignment > WH_GRANULE || !wh_emu_unshelve((uint32_t)granules, &granule))
-    return wh_malloc_behind(size, alignment, caller);
-  return wh_the_heap.blocks + granule * WH_GRANULE;
-}
-
-/* Of the small block at `offset`, if a shelf could hold it; else zero. */
-WH_INLINE uint32_t wh_shelf_granules(uint64_t offset) {
-  if (offset >= wh_the_heap.fast_bytes || offset % WH_GRANULE) return 0;
-  uint64_t marks = wh_load_cached(wh_marks_at(wh_page_of(offset), wh_granule_of(offset)));
-  uint32_t granules = wh_block_granules(marks, 1U << wh_index_in_word(wh_granule_of(offset)));
-  return granules <= WH_EMU_SHELF_GRANULES ? granules : 0;
+  void *block;
+  return alignment <= WH_GRANULE && wh_emu_reuse(size, &block) ? block : wh_malloc_behind(size, alignment, caller);
 }
 
 WH_PRIVATE void wh_give_unshelved(uint64_t granule) { WH_UNSCHEDULED(wh_give(granule * WH_GRANULE)); }
@@ -79,21 +67,19 @@ WH_PRIVATE WH_OUT_OF_LINE bool wh_seems_roomy(void) {
 }
 
 WH_PRIVATE WH_OUT_OF_LINE void wh_free_behind(void *block, wh_caller caller) {
-  uint64_t offset = wh_offset_of(block);
-  uint32_t granules = wh_front_is_quick() ? wh_shelf_granules(offset) : 0;
-  if (!granules) {
+  wh_emu_measured found;
+  if (!wh_front_is_quick() || !wh_emu_measure(block, &found)) {
     wh_front_lend(block, 0);
     wh_safe_free(block, caller);
   } else if (wh_front_holds(block)) {
     wh_record_bad_free(block, caller);
-  } else if (!wh_emu_open_shelf(wh_seems_roomy, wh_give_unshelved) || !wh_emu_shelve(granules, offset / WH_GRANULE)) {
+  } else if (!wh_emu_open_shelf(wh_seems_roomy, wh_give_unshelved) || !wh_emu_keep_for_reuse(block)) {
     WH_UNSCHEDULED(wh_safe_free(block, caller));
   }
 }
 
 WH_INLINE void wh_front_free(void *block, wh_caller caller) {
-  uint32_t granules = wh_shelf_granules(wh_offset_of(block));
-  if (!granules || !wh_emu_shelve(granules, wh_offset_of(block) / WH_GRANULE)) wh_free_behind(block, caller);
+  if (!wh_emu_keep_for_reuse(block)) wh_free_behind(block, caller);
 }
 
 #endif

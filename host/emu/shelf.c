@@ -6,7 +6,7 @@
 /* All shelves together hold at most this share of the heap. */
 enum { SHARE = 128 };
 
-_Thread_local wh_emu_shelf wh_emu_own_shelf;
+WH_EMU_PER_CORE_ wh_emu_shelf wh_emu_own_shelf;
 
 static struct {
   uint8_t *is_shelved; /* all zero between launches */
@@ -44,7 +44,7 @@ bool wh_emu_open_shelf(bool (*is_affordable)(void), void (*give)(uint64_t block)
   bool opens = !shelf->is_open && !wh_emu_shelves_are_closed();
   if (opens) {
     void **own = &memory[wh_emu_entered->seat];
-    if (!*own) *own = reserve(WH_EMU_SHELF_DEPTH * sizeof *shelf->blocks);
+    if (!*own) *own = reserve(WH_EMU_SHELF_PLACES * sizeof *shelf->blocks);
     __atomic_fetch_add(&shelves.open, 1, __ATOMIC_SEQ_CST);
     *shelf = (wh_emu_shelf){.room = *own && !wh_emu_shelves_are_closed() && is_affordable() ? shelves.room : 0,
                             .is_open = true,
@@ -61,9 +61,9 @@ void wh_emu_clear_shelf(void) {
   if (!shelf->is_open) return;
   wh_emu_set_unscheduled_(true);
   for (unsigned granules = 1; granules <= WH_EMU_SHELF_GRANULES; granules++) {
-    for (unsigned n = 0; n < shelf->counts[granules]; n++) {
-      __atomic_store_n(&shelf->is_shelved[shelf->blocks[n][granules]], false, __ATOMIC_RELAXED);
-      shelf->give(shelf->blocks[n][granules]);
+    for (unsigned row = 0; row < shelf->tops[granules]; row += WH_EMU_SHELF_ROW) {
+      __atomic_store_n(&shelf->is_shelved[shelf->blocks[row + granules]], false, __ATOMIC_RELAXED);
+      shelf->give(shelf->blocks[row + granules]);
     }
   }
   *shelf = (wh_emu_shelf){0};

@@ -4,49 +4,60 @@
 
 #include <warpheap/emu/inner.h>
 
-enum { WH_EMU_SHELF_GRANULES = 64, WH_EMU_SHELF_DEPTH = 1024 };
+enum {
+  WH_EMU_SHELF_GRANULES = 64,
+  WH_EMU_SHELF_ROW = WH_EMU_SHELF_GRANULES + 1,
+  WH_EMU_SHELF_PLACES = 1024 * WH_EMU_SHELF_ROW
+};
+
+/* What the heap's marks were when a block's size was read from them. */
+typedef struct wh_emu_measured {
+  const void *block;
+  const uint64_t *word;
+  uint64_t marks;
+  size_t granules;
+} wh_emu_measured;
 
 typedef struct wh_emu_shelf {
   int64_t room; /* in granules; zero while it is not open */
   bool is_open;
-  uint16_t counts[WH_EMU_SHELF_GRANULES + 1];
-  uint32_t (*blocks)[WH_EMU_SHELF_GRANULES + 1]; /* by depth, then size */
-  uint8_t *is_shelved;                           /* by granule, for all cores: it finds double frees */
+  uint32_t tops[WH_EMU_SHELF_ROW]; /* by size: where its first empty row starts */
+  uint32_t *blocks;                /* rows, each with a place for every size */
+  uint8_t *is_shelved;             /* by granule, for all cores: it finds double frees */
   void (*give)(uint64_t block);
+  wh_emu_measured measured[WH_EMU_SHELF_ROW]; /* of temporaries, by size */
+  const wh_emu_measured *likely;              /* of the size last taken, or NULL */
 } wh_emu_shelf;
 
-extern _Thread_local wh_emu_shelf wh_emu_own_shelf;
+extern WH_EMU_PER_CORE_ wh_emu_shelf wh_emu_own_shelf;
 
-/* ---- In a kernel. The timer must not suspend a thread in the middle of these. ---- */
+/* ---- In a kernel ---- */
 
-static inline bool wh_emu_unshelve(uint32_t granules, uint64_t *block) {
+/* The caller keeps the timer from suspending a thread in this and the next. */
+static inline bool wh_emu_unshelve(size_t granules, uint64_t *block) {
   wh_emu_shelf *shelf = &wh_emu_own_shelf;
-  wh_emu_set_unscheduled_(true);
-  unsigned count = shelf->counts[granules];
-  if (__builtin_expect(count != 0, 1)) {
-    *block = shelf->blocks[count - 1][granules];
-    shelf->counts[granules] = (uint16_t)(count - 1);
-    shelf->room += granules;
+  size_t top = shelf->tops[granules];
+  if (__builtin_expect(top != 0, 1)) {
+    *block = shelf->blocks[top - WH_EMU_SHELF_ROW + granules];
+    shelf->tops[granules] = (uint32_t)(top - WH_EMU_SHELF_ROW);
+    shelf->room += (int64_t)granules;
     __atomic_store_n(&shelf->is_shelved[*block], false, __ATOMIC_RELAXED);
   }
-  wh_emu_set_unscheduled_(false);
-  return count != 0;
+  return top != 0;
 }
 
 /* Fails if the shelf is full or not open, or any shelf has the block. */
-static inline bool wh_emu_shelve(uint32_t granules, uint64_t block) {
+static inline bool wh_emu_shelve(size_t granules, uint64_t block) {
   wh_emu_shelf *shelf = &wh_emu_own_shelf;
-  wh_emu_set_unscheduled_(true);
-  unsigned count = shelf->counts[granules];
-  bool fits = shelf->room >= granules && count < WH_EMU_SHELF_DEPTH &&
+  size_t top = shelf->tops[granules];
+  bool fits = shelf->room >= (int64_t)granules && top < WH_EMU_SHELF_PLACES &&
               !__atomic_load_n(&shelf->is_shelved[block], __ATOMIC_RELAXED);
   if (__builtin_expect(fits, 1)) {
-    shelf->blocks[count][granules] = (uint32_t)block;
-    shelf->counts[granules] = (uint16_t)(count + 1);
-    shelf->room -= granules;
+    shelf->blocks[top + granules] = (uint32_t)block;
+    shelf->tops[granules] = (uint32_t)(top + WH_EMU_SHELF_ROW);
+    shelf->room -= (int64_t)granules;
     __atomic_store_n(&shelf->is_shelved[block], true, __ATOMIC_RELAXED);
   }
-  wh_emu_set_unscheduled_(false);
   return fits;
 }
 

@@ -130,6 +130,11 @@ static __global__ void free_twice(int n) {
   free(block);
 }
 
+static __global__ void free_reused_twice(int n) {
+  for (int round = 0; round < 4; round++) free(malloc((size_t)n));
+  free_twice(n);
+}
+
 int main(int argc, char **argv) {
   if (argc < 4) return 99;
   unsigned blocks = (unsigned)strtoul(argv[2], NULL, 10);
@@ -141,6 +146,7 @@ int main(int argc, char **argv) {
   TRY(two_barriers) TRY(skip_barrier) TRY(skip_vote) TRY(wait_elsewhere) TRY(shuffle_down) TRY(bad_width) TRY(poll)
   TRY(count_polls) TRY(spin) TRY(vote_for_ever) TRY(wait_for_all_blocks) TRY(work_long) TRY(iterate_long) TRY(race)
   TRY(crash) TRY(recurse) TRY(greet) TRY(read_at) TRY(read_freed) TRY(read_shrunk) TRY(free_twice)
+  TRY(free_reused_twice)
   TRY(work_and_poll)
   return 99;
   /* clang-format on */
