@@ -58,6 +58,12 @@ KERNEL(numbered_labels) {
 }
 
 #ifndef _OPENMP
+KERNEL(hold) {
+  void *block = SafeMalloc(a.size + i, "held");
+  __syncthreads();
+  SafeFree(block, "held");
+}
+
 KERNEL(frames) {
   wh_stack stack;
   wh_stack_begin(&stack);
@@ -120,7 +126,7 @@ static void take_step(const char *step, arguments a) {
   STEP(pause, puts("paused"); fflush(stdout); if (getchar() == EOF) exit(1))
   STEP(fork, if (fork()) wait(NULL))
 #ifndef _OPENMP
-  LAUNCH(frames)
+  LAUNCH(frames) LAUNCH(hold)
 #endif
 #ifdef __CUDACC__
   STEP(queue, for (long n = 0; n < a.offset; n++) (n % 3 == 0 ? take : n % 3 == 1 ? poke : give)<<<(a.threads + 63) / 64, 64>>>(given))

@@ -74,6 +74,11 @@ class Counts(Case):
             self.expect(site(report, "churn"), allocations=18, frees=18, live_bytes=0, peak_bytes=size)
             self.assertEqual([(p["live_bytes"], p["peak_bytes"]) for p in report["timeline"]], [(0, size)] * 2)
 
+    @only("emu", "cuda")
+    def test_a_peak_at_a_barrier(self):
+        for size in 100, 100000:
+            self.expect(site(profile(planted("hold", 64, size)), "held"), peak_bytes=sum(range(size, size + 64)), live_bytes=0)
+
     def test_memory_that_changes_hands_is_one_peak(self):
         report = profile(planted("take give through_helper give take give", 5000, 1000))
         self.assertEqual([site(report, "row")["peak_bytes"], site(report, "malloc")["peak_bytes"], report["peak_bytes"]], [5000000] * 3)
