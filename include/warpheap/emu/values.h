@@ -31,6 +31,7 @@ WH_EMU_INLINE_ T wh_emu_typed_(uint64_t bits) {
 
 #else
 
+#undef _Static_assert /* under -std=c99, glibc's stand-in, which no struct can hold */
 #define WH_EMU_REQUIRE_(condition, message) \
   (void)sizeof(struct {                     \
     _Static_assert(condition, message);     \
