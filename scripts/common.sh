@@ -5,10 +5,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034 # for the sourcing scripts
 {
-  base_packages=(gcc g++ cmake ninja-build pkg-config libboost-context-dev libdw-dev valgrind libjansson-dev zlib1g-dev
+  base_packages=(gcc g++ cmake ninja-build pkg-config libdw-dev valgrind libjansson-dev zlib1g-dev
     libprotobuf-c-dev protobuf-c-compiler)
   test_packages=(make libcmocka-dev libxxhash-dev python3 gdb libclang-rt-19-dev openmpi-bin chromium chromium-driver
-    python3-selenium golang-go lcov groff-base dpkg-dev git)
+    python3-selenium golang-go lcov groff-base libboost-context-dev dpkg-dev git)
   openmp_packages=(clang-19 clang-tools-19 lld-19 llvm-19 llvm-19-dev libomp-19-dev)
   hip_packages=(hipcc libamdhip64-dev rocm-device-libs lld-15 llvm-15 llvm-15-dev clang-tools-15 file)
 }
