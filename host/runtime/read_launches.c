@@ -61,6 +61,7 @@ void wh_add_points(const wh_reading *r, uint64_t live_size) {
   wh_recorder *recorder = r->recorder;
   launch launches[WH_RECENT_LAUNCH_NUMBER];
   size_t number = read_ring(r, launches);
+  if (number) recorder->knows_pages = false;
   if (recorder->is_blurred) {
     launch all = {.tag = recorder->launch_number == 1 ? *recorder->tags : WH_NO_TAG};
     for (size_t n = 0; n < number; n++) all.peak = wh_larger(all.peak, launches[n].peak);

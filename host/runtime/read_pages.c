@@ -43,18 +43,24 @@ static bool map_pages(const wh_view *view, wh_map *map, uint64_t live_size) {
   return walked;
 }
 
-bool wh_measure_pages(const wh_reading *r) {
+static bool walk_pages(const wh_reading *r) {
   wh_recorder *recorder = r->recorder;
-  wh_profile *run = recorder->run;
+  wh_map *map = &recorder->run->map;
   wh_view view;
   wh_use use;
   if (!wh_view_open(&view, r->arena, r->driver)) return false;
-  bool is_fullest = recorder->live_size > run->map.live_size || !run->map.cell_number;
-  bool measured = wh_view_use(&view, &use) && (!is_fullest || map_pages(&view, &run->map, recorder->live_size));
+  bool is_fullest = recorder->live_size > map->live_size || !map->cell_number;
+  recorder->knows_pages = wh_view_use(&view, &use) && (!is_fullest || map_pages(&view, map, recorder->live_size));
+  if (recorder->knows_pages) recorder->fragmented_size = use.fragmented_bytes;
   wh_view_close(&view);
-  if (!measured) return false;
-  if (run->totals[WH_LAUNCH_NUMBER])
-    wh_merge_point(run, run->totals[WH_LAUNCH_NUMBER] - 1,
-                   (wh_point){.fragmented_size = (int64_t)use.fragmented_bytes});
+  return recorder->knows_pages;
+}
+
+bool wh_measure_pages(const wh_reading *r) {
+  wh_recorder *recorder = r->recorder;
+  uint64_t launch_number = recorder->run->totals[WH_LAUNCH_NUMBER];
+  if (!recorder->knows_pages && !walk_pages(r)) return false;
+  if (launch_number)
+    wh_merge_point(recorder->run, launch_number - 1, (wh_point){.fragmented_size = (int64_t)recorder->fragmented_size});
   return true;
 }

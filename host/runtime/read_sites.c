@@ -100,6 +100,7 @@ bool wh_record_reset(wh_recorder *recorder, const wh_watch *watch, const wh_aren
   const wh_log *log = &watch->journal->log;
   if (!counters) return true;
   recorder->live_size = recorder->refused_size = 0;
+  recorder->knows_pages = false;
   wh_heap_counters heap[WH_SHARD_NUMBER];
   if (!driver->copy(heap, counters->heap, sizeof heap, WH_TO_HOST)) return false;
   if (!wh_balance_of(&heap->room, sizeof *heap).live_size) return true;

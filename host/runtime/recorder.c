@@ -53,6 +53,7 @@ void wh_record_new_heap(wh_recorder *recorder) {
   wh_free_profile(recorder->latest);
   recorder->latest = NULL;
   recorder->live_size = recorder->refused_size = 0;
+  recorder->knows_pages = false;
   if (recorder->is_behind) recorder->run->totals[WH_UNFINISHED_NUMBER] = 1;
   recorder->is_behind = false;
 }

@@ -10,9 +10,11 @@ typedef struct wh_recorder {
   wh_profile *latest;               /* the last snapshot of this heap's counts, or NULL */
   wh_entry *kernels[WH_KERNELS];    /* in `run`, by their place in the journal */
   uint64_t live_size, refused_size; /* at the last sample */
-  bool is_behind;                   /* there was a launch since the last snapshot */
-  bool has_failed;                  /* the last sample did */
-  int64_t snapshot_time;            /* in nanoseconds, in all */
+  bool knows_pages;                 /* no call has changed them since `fragmented_size` was measured */
+  uint64_t fragmented_size;
+  bool is_behind;        /* there was a launch since the last snapshot */
+  bool has_failed;       /* the last sample did */
+  int64_t snapshot_time; /* in nanoseconds, in all */
 
   /* The launches since the last sample. */
   uint64_t launch_number;

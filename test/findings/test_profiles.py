@@ -105,9 +105,9 @@ class Counts(Case):
             self.assertEqual((result.returncode, report["timeline"][-1]["live_bytes"], report["unfinished_processes"]), (0, 7000, 0))
 
     def test_large_blocks_and_the_map(self):
-        report = profile(planted("take give", 10, 20000))
+        report = profile(planted("take poke give", 10, 20000))
         self.expect(report, large_blocks=10, large_bytes=200000, large_fragmented_bytes=10 * (32768 - 20000))
-        self.assertEqual([point["fragmented_bytes"] for point in report["timeline"]], [10 * (32768 - 20000), 0])
+        self.assertEqual([point["fragmented_bytes"] for point in report["timeline"]], [10 * (32768 - 20000)] * 2 + [0])
         self.assertEqual((sorted(set(report["map"]["large"])), set(report["map"]["small"])), ([0, 57, 255], {0}))
 
     @only("emu", "cuda")
