@@ -46,7 +46,7 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   size_t rings = round_up(pages + heap->page_count * sizeof(wh_page), LINE);
   size_t shadow = rings + wh_ring_slots(ring_bytes) * sizeof(uint64_t);
   bool counts = settings->profile_mode == WH_COUNTS;
-  bool has_shadow = settings->level != WH_BASIC || counts;
+  bool has_shadow = wh_has_shadow(settings);
   size_t checks = shadow + (has_shadow ? heap->block_bytes / WH_GRANULE * sizeof(uint64_t) + LINE : 0);
   size_t end = checks + (settings->checks ? sizeof(wh_checks) : 0);
   size_t counters = round_up(end, HOST_PAGE);

@@ -18,6 +18,11 @@ typedef struct wh_settings {
   wh_injection injection;
 } wh_settings;
 
+/* Whether the heap keeps a word about each block, for the checks or for a profile of counts. */
+static inline bool wh_has_shadow(const wh_settings *settings) {
+  return settings->level != WH_BASIC || settings->profile_mode == WH_COUNTS;
+}
+
 typedef struct wh_arena {
   wh_heap heap; /* as published; its pointers are the device's */
   size_t size;  /* as the user set it */

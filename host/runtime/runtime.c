@@ -144,10 +144,7 @@ static void explain_no_memory(const wh_call *c, size_t size) {
   }
   wh_say("device %d cannot give a heap of %s%s%s: %s.", c->number, wh_bytes_text(size).text,
          wh_the_options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "",
-         c->device->watch.settings.level == WH_BASIC && c->device->watch.settings.profile_mode != WH_COUNTS
-             ? ""
-             : ", and over half as much again for checking it",
-         reason);
+         wh_has_shadow(&c->device->watch.settings) ? ", and over half as much again for checking it" : "", reason);
   if (wh_the_options.heap_size.given) stop();
 }
 

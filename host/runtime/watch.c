@@ -20,8 +20,7 @@ bool wh_map_log(wh_watch *watch, const wh_driver *driver) {
   watch->log = watch->device_log ? log : NULL;
   if (!watch->log || watch->log == own) return watch->log != NULL;
   memcpy(watch->log, own, watch->log_bytes);
-  bool has_shadow = watch->settings.level != WH_BASIC || watch->settings.profile_mode == WH_COUNTS;
-  watch->log_stays = has_shadow && driver->outlive && driver->outlive();
+  watch->log_stays = wh_has_shadow(&watch->settings) && driver->outlive && driver->outlive();
   return true;
 }
 
