@@ -153,9 +153,8 @@ void wh_read_job(wh_job *job, bool refresh) {
   if (access(path, F_OK) == 0) suppressions = wh_load_suppressions(path);
   job->processes = count_like(job->folder, "/*.process");
   glob_t files = files_like(job->folder, "/*.journal");
-  job->journals = calloc(files.gl_pathc + 1, sizeof(wh_journal *));
-  job->reports = calloc(files.gl_pathc + 1, sizeof *job->reports);
-  if (!job->journals || !job->reports) abort();
+  job->journals = wh_or_abort(calloc(files.gl_pathc + 1, sizeof(wh_journal *)));
+  job->reports = wh_or_abort(calloc(files.gl_pathc + 1, sizeof *job->reports));
   job->count = 0;
   for (size_t n = 0; n < files.gl_pathc; n++) {
     wh_journal *journal = map_journal(files.gl_pathv[n]);
