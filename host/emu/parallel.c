@@ -9,6 +9,7 @@
 #include "emu/signals.h"
 #include "emu/watchdog.h"
 #include "emu/workers.h"
+#include "runtime/clock.h"
 
 enum {
   THREADS_PER_CLAIM = 1 << 15,
@@ -61,7 +62,7 @@ static void invite_one(void) {
 }
 
 static void widen_if_long(void) {
-  if (team.wanted >= team.cores || wh_emu_nanoseconds() - team.started_at < LONG_LAUNCH) return;
+  if (team.wanted >= team.cores || wh_nanoseconds() - team.started_at < LONG_LAUNCH) return;
   team.wanted = team.cores;
   invite_one();
 }
@@ -251,7 +252,7 @@ void wh_emu_run_parallel(void) {
   pthread_mutex_lock(&lock);
   team.next_block = team.returned_count = 0;
   team.has_stalled = false;
-  team.started_at = wh_emu_nanoseconds();
+  team.started_at = wh_nanoseconds();
   team.cores = cores;
   team.wanted = job->block_count >= LARGE_LAUNCH / job->block_threads ? cores : 1;
   team.working = 1;

@@ -9,6 +9,7 @@
 
 #include "emu/image.h"
 #include "emu/report.h"
+#include "runtime/clock.h"
 
 /* Programs seldom use it, and debuggers pass it on in silence. */
 #define TICK SIGURG
@@ -141,9 +142,7 @@ static wh_emu_operation_ judge(ticker *t, const mcontext_t *state, const void *p
 }
 
 static void on_tick(ticker *t, const mcontext_t *state) {
-  struct timespec clock;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);
-  int64_t now = clock.tv_sec * 1000000000 + clock.tv_nsec;
+  int64_t now = wh_nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
   wh_emu_operation_ operation = WH_EMU_STEP_;
   const void *place = place_in(state);
   /* A thread that a debugger or the system has held up is no sighting. */

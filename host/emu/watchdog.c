@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "emu/report.h"
-#include "emu/workers.h"
+#include "runtime/clock.h"
 
 enum {
   BETWEEN_LOOKS = 10000000,
@@ -78,9 +78,7 @@ static bool has_lasted(moment *since, moment now, double seconds) {
 
 /* A scheduler that is busy does not look, so a suspicion needs a later look from each. */
 static void weigh(wh_emu_watch *watch, verdict found) {
-  struct timespec clock;
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &clock);
-  moment now = {watch->last_look, clock.tv_sec * 1000000000 + clock.tv_nsec};
+  moment now = {watch->last_look, wh_nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID)};
   double patience = wh_emu_the_job.settings.patience;
   bool is_overdue = has_lasted(&all.since[MAY_WAIT], now, (double)DOUBT_FACTOR * patience) &&
                     (uint64_t)(now.processor - all.since[MAY_WAIT].processor) / LONGEST_IDLE_STEP < all.steps;
@@ -101,7 +99,7 @@ static void weigh(wh_emu_watch *watch, verdict found) {
 }
 
 bool wh_emu_look(wh_emu_watch *watch, wh_emu_block *const *blocks, unsigned count) {
-  int64_t now = wh_emu_nanoseconds();
+  int64_t now = wh_nanoseconds();
   if (!watch->last_look) watch->last_look = now;
   if (now - watch->last_look < BETWEEN_LOOKS) return false;
   verdict found = WAITS;
@@ -112,7 +110,7 @@ bool wh_emu_look(wh_emu_watch *watch, wh_emu_block *const *blocks, unsigned coun
     steps += blocks[n]->steps;
     blocks[n]->steps = 0;
   }
-  watch->last_look = wh_emu_nanoseconds();
+  watch->last_look = wh_nanoseconds();
   pthread_mutex_lock(&lock);
   if (found == MOVES) {
     start_afresh(MAY_WAIT);

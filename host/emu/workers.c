@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
-#include <time.h>
 
 #include "emu/machine.h"
 #include "emu/signals.h"
+#include "runtime/clock.h"
 
 typedef void task(unsigned worker);
 
@@ -19,16 +19,10 @@ static struct worker {
 
 static pthread_mutex_t creation = PTHREAD_MUTEX_INITIALIZER;
 
-int64_t wh_emu_nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* Waking a core takes longer than many a launch, so it looks for a while before it sleeps. */
 static void await(struct worker *worker, bool is_soon) {
   enum { ALERT_NANOSECONDS = 50000 };
-  for (int64_t end = is_soon ? wh_emu_nanoseconds() + ALERT_NANOSECONDS : 0; end && wh_emu_nanoseconds() < end;) {
+  for (int64_t end = is_soon ? wh_nanoseconds() + ALERT_NANOSECONDS : 0; end && wh_nanoseconds() < end;) {
     if (sem_trywait(&worker->calls) == 0) return;
   }
   while (sem_wait(&worker->calls) != 0) continue;

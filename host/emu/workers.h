@@ -3,7 +3,6 @@
 #define WH_EMU_WORKERS_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
 /* Has a worker call `task` once more, and releases memory to it. Returns false if its thread cannot be created.
  * Worker 0, which launches, has no task: it returns from wh_emu_await_call. */
@@ -15,7 +14,5 @@ void wh_emu_dismiss_workers(void);
 
 /* In a forked child, which has none of the threads. */
 void wh_emu_forget_workers(void);
-
-int64_t wh_emu_nanoseconds(void);
 
 #endif
