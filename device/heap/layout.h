@@ -30,6 +30,7 @@ enum {
   WH_MAX_COLUMNS = 128,
   WH_MAX_ROOM_LEVELS = 6,
   WH_SPAN_CACHE_BINS = 8,
+  WH_CLAIM_SHARDS = 8,
   WH_SMALL_CLASSES = 11,
 };
 
@@ -92,6 +93,9 @@ WH_LAYOUT wh_hole wh_hole_between(uint32_t start, uint32_t end) { return (end - 
 WH_LAYOUT uint32_t wh_hole_length(wh_hole hole) { return hole >> 16; }
 WH_LAYOUT uint32_t wh_hole_start(wh_hole hole) { return hole & 0xffff; }
 
+/* A note's high half has `used` as its last visitor left it, and this if a larger hole may have gone unseen. */
+enum { WH_ROUGH_NOTE = 2 * WH_PAGE_GRANULES };
+
 /* Whether a page's note has its largest hole. Between sweeps `used` only falls, so the same count means no free. */
 WH_LAYOUT bool wh_note_is_exact(uint64_t state, uint64_t note) {
   return state & WH_SETTLED && wh_used(state) && note >> 32 == wh_used(state);
@@ -106,7 +110,7 @@ WH_LAYOUT uint64_t wh_span_bytes(uint64_t note) { return note & WH_SPAN_LIVE ? n
 
 typedef struct wh_page {
   uint64_t state;
-  uint64_t note; /* in a settled page: a hole, below `used` << 32 if it was then the largest */
+  uint64_t note; /* in a settled page: a hole, and when it was noted */
   uint64_t marks[WH_PAGE_WORDS];
 } wh_page;
 
@@ -141,10 +145,10 @@ typedef struct wh_books {
 } wh_books;
 
 typedef struct wh_control {
-  wh_line cursors[WH_MAX_COLUMNS]; /* see cursor.h */
-  wh_line span_cursor;             /* pages handed out from the top << 32 | pages in live spans */
-  wh_line span_claims;             /* claims under way, which may yet give their pages back */
-  wh_line span_room;               /* a room node, in pages */
+  wh_line cursors[WH_MAX_COLUMNS];      /* see cursor.h */
+  wh_line span_cursor;                  /* pages handed out from the top << 32 | pages in live spans */
+  wh_line span_claims[WH_CLAIM_SHARDS]; /* under way; they may yet give their pages back */
+  wh_line span_room;                    /* a room node, in pages */
   wh_line refused_bytes;
   wh_line faults_seen; /* a bit per wh_fault_kind once a warp records it; then one per kind once it has */
   wh_line span_slack_bytes;

@@ -32,19 +32,20 @@ WH_INLINE void wh_mark_block(uint32_t page, uint32_t start, uint32_t granules) {
 }
 
 /* Collective. wh_mark_block with about half the atomics, for a block in a row of equal ones that reaches `behind`
- * granules back from its start and `ahead` granules on. Only the first block in each word wipes, for all. */
+ * granules back from its start and `ahead` granules on. */
 WH_INLINE void wh_mark_in_row(wh_lanes lanes, uint32_t page, uint32_t start, uint32_t granules, uint32_t behind,
                               uint32_t ahead) {
   uint64_t *word = wh_marks_at(page, start);
   uint32_t index = wh_index_in_word(start);
-  uint64_t marks = wh_marks_of(index, granules);
-  bool alone = behind && granules >= WH_WORD_GRANULES;
-  if (!alone && (!behind || index < granules)) wh_fetch_and(word, wh_marks_outside(index, ahead));
-  wh_sync(lanes);
-  if (alone) {
-    wh_exchange(word, marks);
+  if (granules < WH_WORD_GRANULES) {
+    /* The first block in each word wipes, for all. */
+    if (wh_lesser(index, behind) < granules) wh_fetch_and(word, wh_marks_outside(index, ahead));
+    wh_sync(lanes);
+    wh_fetch_or(word, wh_marks_of(index, granules));
+  } else if (behind >= index) {
+    wh_exchange(word, wh_marks_of(index, granules)); /* no other block can start in the word */
   } else {
-    wh_fetch_or(word, marks);
+    wh_mark_block(page, start, granules);
   }
 }
 

@@ -3,22 +3,20 @@
 #include "heap/room.h"
 #include "heap/sweep.h"
 
-enum {
-  /* With so few lanes a sweep is slow, and in so empty a page packing hardly matters. Then a known hole will do. */
-  FEW_LANES = 8,
-  NEARLY_EMPTY = WH_PAGE_GRANULES / 8,
-};
+/* With so few lanes a sweep is slow, so a noted hole will do. */
+enum { FEW_LANES = 8 };
 
 typedef struct visit {
   wh_lanes lanes;
+  bool leads;
   uint32_t number;
-  uint64_t state;  /* before the claim */
-  uint64_t unlock; /* what to add to the state on leaving */
-  uint64_t note;
+  wh_page *page;
+  uint32_t claimed;
+  uint64_t state; /* before the claim */
 } visit;
 
 WH_INLINE uint32_t leave(const visit *v, uint32_t outcome) {
-  if (wh_leads(v->lanes)) wh_fetch_add(&wh_page_at(v->number)->state, v->unlock);
+  if (v->leads) wh_fetch_add(&v->page->state, wh_leave_of(wh_top(v->state), v->claimed));
   return outcome;
 }
 
@@ -28,68 +26,65 @@ WH_INLINE bool is_usable(const visit *v, wh_request request, wh_effort effort) {
   if (!wh_any(v->lanes, request && welcome && wh_granules(request) + wh_used(v->state) <= WH_PAGE_GRANULES))
     return false;
   if (v->state & WH_OWNED) return true;
-  bool adopted = wh_leads(v->lanes) && wh_page_adopt(v->number);
+  bool adopted = v->leads && wh_page_adopt(v->number);
   wh_sync(v->lanes);
   return wh_any(v->lanes, adopted);
 }
 
-/* Returns false if the page's marks cannot be trusted yet. */
-WH_INLINE bool sweep(visit *v, wh_request request, uint32_t largest, wh_effort effort, wh_hole *mine) {
-  /* Holes inside a word are of use only to blocks of under a word. */
-  bool inner = effort == WH_THOROUGH || largest < WH_WORD_GRANULES;
-  wh_findings found = wh_find_holes(v->lanes, wh_page_at(v->number), request, inner);
-  uint32_t live = wh_sum(v->lanes, found.live_granules);
-  /* Warps that took granules from the top do not say when their marks have landed, and a free clears its mark before
-   * it reaches the state. The marks can only fall short of the state, so neither is under way if the two agree. Then
-   * no granule is counted twice, and entering the page has acquired every free that made a hole. */
-  if (live != wh_used(v->state)) return false;
-  *mine = wh_share_holes(v->lanes, &found, request);
-  bool exact = !wh_any(v->lanes, *mine != WH_NOWHERE) && (inner || wh_hole_length(found.largest) >= WH_WORD_GRANULES);
-  v->note = wh_join(exact ? live : 0, found.largest);
-  return true;
-}
-
-/* Marks the blocks that were cut from holes, and unlocks the page, which is now settled. */
-WH_INLINE uint32_t settle(visit *v, wh_hole mine, wh_request request, bool has_big) {
-  uint32_t start = WH_NO_ROOM;
-  if (mine != WH_NOWHERE) {
-    start = wh_hole_start(mine) + wh_padding(request, mine);
+/* Marks the blocks that were cut from holes, notes the largest offer that is left, and unlocks the page, which is now
+ * settled. No hole that went unseen is longer than `unseen`. */
+WH_INLINE uint32_t settle(const visit *v, uint32_t start, wh_request request, wh_hole offer, uint32_t unseen,
+                          bool has_big) {
+  wh_hole largest = wh_greatest(v->lanes, offer);
+  uint32_t placed = wh_sum(v->lanes, start != WH_NO_ROOM ? wh_granules(request) : 0);
+  if (start != WH_NO_ROOM) {
+    start += wh_padding(request, start);
     wh_mark_block(v->number, start, wh_granules(request));
   }
-  if (wh_leads(v->lanes)) wh_store(&wh_page_at(v->number)->note, v->note);
-  uint32_t placed = wh_sum(v->lanes, mine != WH_NOWHERE ? wh_granules(request) : 0);
-  bool reserves = has_big && placed > WH_BIG_GRANULES;
-  if (reserves && wh_leads(v->lanes)) wh_fetch_or(&wh_page_at(v->number)->state, WH_RESERVED);
-  v->unlock += wh_join(0U - placed, WH_SETTLED & ~(uint32_t)v->state);
-  if (!reserves && !(v->state & WH_SETTLED)) v->unlock -= v->state & WH_RESERVED;
+  bool is_exact = !placed & (wh_hole_length(largest) >= unseen);
+  bool reserves = has_big & (placed > WH_BIG_GRANULES);
+  uint32_t flags = (uint32_t)v->state;
+  uint64_t unlock = wh_leave_of(wh_top(v->state), v->claimed) + wh_join(0U - placed, WH_SETTLED & ~flags);
+  if (!reserves & !(flags & WH_SETTLED)) unlock -= flags & WH_RESERVED;
+  if (v->leads) {
+    wh_store(&v->page->note, wh_join(wh_used(v->state) + placed + (is_exact ? 0 : WH_ROUGH_NOTE), largest));
+    if (WH_RARELY(reserves)) wh_fetch_or(&v->page->state, WH_RESERVED);
+  }
 
   /* Releases the new marks, and the frees that made the noted hole, to the next holder. */
   wh_sync(v->lanes);
   wh_fence();
-  if (WH_RARELY(v->state & WH_WATCHED) && placed && wh_leads(v->lanes)) {
-    /* The page is in use again. Spare its later frees the trip up the index. */
-    wh_room_grew(v->number, v->number);
-    wh_fence();
-    v->unlock -= WH_WATCHED;
+  if (v->leads) {
+    if (WH_RARELY(flags & WH_WATCHED && placed)) {
+      /* The page is in use again. Spare its later frees the trip up the index. */
+      wh_room_grew(v->number, v->number);
+      wh_fence();
+      unlock -= WH_WATCHED;
+    }
+    wh_fetch_add(&v->page->state, unlock);
   }
-  leave(v, start);
   wh_sync(v->lanes); /* a free that overtook the unlock could empty the page, and the next visitor would rewind it */
   return start;
 }
 
-WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request request, wh_effort effort) {
-  uint32_t total = wh_sum(lanes, wh_padded(request));
-  uint32_t largest = wh_greatest(lanes, wh_granules(request));
+WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request request, uint32_t total, uint32_t largest,
+                              wh_effort effort) {
   /* A big block takes the lock even in an empty page, to reserve it. */
   uint32_t claimed = largest > WH_BIG_GRANULES ? WH_PAGE_GRANULES + 1 : wh_lesser(total, WH_PAGE_GRANULES + 1);
-  visit v = {lanes, number, wh_leads(lanes) ? wh_page_enter(number, claimed) : 0, 0, 0};
+  visit v = {lanes, wh_leads(lanes), number, wh_page_at(number), claimed, 0};
+  wh_reader reader = wh_reader_for(lanes);
+  bool tries_note = (effort == WH_NOTED_HOLE) | ((effort == WH_QUICK) & (wh_count_lanes(lanes) < FEW_LANES));
+  if (v.leads) v.state = wh_page_enter(number, claimed);
   wh_sync(lanes);
+  /* Most visits get the lock, so they start to read before they know. */
+  uint64_t note = 0;
+  if (tries_note) note = wh_load(&v.page->note);
+  if (effort != WH_NOTED_HOLE) wh_fetch_words(&reader, v.page);
   v.state = wh_from_leader64(lanes, v.state);
   uint32_t top = wh_top(v.state);
   uint32_t used = wh_used(v.state);
-  v.unlock = wh_leave_of(top, claimed);
   if (top > WH_PAGE_GRANULES) return leave(&v, WH_BUSY);
-  if (((uint32_t)v.state & (WH_OWNED | WH_RESERVED)) != WH_OWNED || largest + used > WH_PAGE_GRANULES) {
+  if ((((uint32_t)v.state & (WH_OWNED | WH_RESERVED)) != WH_OWNED) | (largest + used > WH_PAGE_GRANULES)) {
     if (!is_usable(&v, request, effort)) return leave(&v, WH_NO_ROOM);
   }
   if (top + claimed <= WH_PAGE_GRANULES) {
@@ -97,28 +92,41 @@ WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request reques
     return request ? wh_place(number, start, request) : WH_NO_ROOM;
   }
 
-  wh_hole mine = WH_NOWHERE;
-  bool fill = false;
-  wh_hole known = 0;
-  if (effort == WH_RETRY || (effort == WH_FIRST_TRY && (used < NEARLY_EMPTY || wh_count_lanes(lanes) < FEW_LANES))) {
-    known = wh_known_hole(v.state, used ? wh_load(&wh_page_at(number)->note) : 0);
-    fill = !used || (v.state & WH_SETTLED && total <= wh_hole_length(known));
+  uint32_t start = WH_NO_ROOM;
+  uint32_t unseen = WH_NOWHERE;
+  wh_hole offer = wh_hole_between(0, WH_PAGE_GRANULES);
+  if (used) offer = tries_note && v.state & WH_SETTLED ? (wh_hole)note : 0;
+  if (used && total > wh_hole_length(offer)) {
+    if (WH_RARELY(effort == WH_NOTED_HOLE)) wh_fetch_words(&reader, v.page);
+    /* Holes inside a word are of use only to blocks of under a word. */
+    bool inner = (effort == WH_THOROUGH) | (largest < WH_WORD_GRANULES);
+    unseen = inner ? 0 : WH_WORD_GRANULES;
+    wh_findings found = wh_find_holes(lanes, &reader, v.page, request, inner);
+    /* Warps that took granules from the top do not say when their marks have landed, and a free clears its mark before
+     * it reaches the state. The marks can only fall short of the state, so neither is under way if the two agree. Then
+     * no granule is counted twice, and entering the page has acquired every free that made a hole. */
+    uint32_t live = wh_sum(lanes, found.live_granules);
+    /* Each lane takes the tightest hole that it found, which keeps large holes whole. */
+    if ((request != 0) & wh_is_hole(found.tightest)) start = wh_hole_start(found.tightest);
+    bool takes_largest = (start != WH_NO_ROOM) & (start == wh_hole_start(found.largest));
+    offer = wh_cut(found.largest, takes_largest ? wh_taken_from(start, request) : 0);
+    if (live != used) return leave(&v, WH_BUSY);
+  } else if (!v.leads) {
+    offer = 0;
   }
-  if (fill) {
-    mine = wh_fill_hole(lanes, &known, request, total);
-    v.note = known;
-  } else if (!sweep(&v, request, largest, effort, &mine)) {
-    return leave(&v, WH_BUSY);
-  }
-  return settle(&v, mine, request, largest > WH_BIG_GRANULES);
+  start = wh_lesser(start, wh_share_offers(lanes, &offer, start == WH_NO_ROOM ? wh_padded(request) : 0));
+  return settle(&v, start, request, offer, unseen, largest > WH_BIG_GRANULES);
 }
 
 WH_PRIVATE WH_OUT_OF_LINE uint32_t visit_aligned(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort) {
-  return visit_page(lanes, page, request, effort);
+  return visit_page(lanes, page, request, wh_sum(lanes, wh_padded(request)), wh_greatest(lanes, wh_granules(request)),
+                    effort);
 }
 
 /* Compiled twice, since without padding much of a sweep's arithmetic folds away. */
 WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort) {
-  if (WH_RARELY(wh_any(lanes, wh_most_padding(request) != 0))) return visit_aligned(lanes, page, request, effort);
-  return visit_page(lanes, page, wh_granules(request), effort);
+  wh_request largest = wh_greatest(lanes, request);
+  uint32_t total = wh_sum(lanes, wh_granules(request));
+  if (WH_RARELY(wh_most_padding(largest))) return visit_aligned(lanes, page, request, effort);
+  return visit_page(lanes, page, wh_granules(request), total, largest, effort);
 }

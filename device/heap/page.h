@@ -56,9 +56,9 @@ WH_INLINE uint64_t wh_leave_of(uint32_t top, uint32_t claimed) {
 enum { WH_NO_ROOM = WH_PAGE_GRANULES, WH_BUSY };
 
 typedef enum wh_effort {
-  WH_FIRST_TRY, /* sweeps if the lanes are enough to do it quickly, since that packs blocks best */
-  WH_RETRY,     /* takes a known hole if it holds everything */
-  WH_THOROUGH,  /* finds every hole */
+  WH_QUICK,      /* sweeps if the lanes are enough to do it quickly, since that packs blocks best */
+  WH_NOTED_HOLE, /* takes the noted hole if it holds everything */
+  WH_THOROUGH,   /* finds every hole */
 } wh_effort;
 
 /* Collective. Serves the requests that fit the page's top or, under its lock, its holes. Lanes without a request help.

@@ -22,6 +22,20 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_room_grew(uint32_t first_page, uint32_t last_
   wh_sync(lanes);
 }
 
+WH_FUNCTION WH_OUT_OF_LINE void wh_room_refuse_all(wh_lanes lanes, uint64_t *node, uint64_t seen, uint32_t size) {
+  enum { LONGEST_WAIT = 32 };
+  WH_NO_UNROLL
+  for (uint32_t shard = wh_rank(lanes), waits = 0; shard < WH_CLAIM_SHARDS && waits < LONGEST_WAIT;) {
+    if (wh_load_acquire(&wh_the_heap.control->span_claims[shard].value)) {
+      wh_back_off(waits++);
+    } else {
+      shard += wh_count_lanes(lanes);
+    }
+  }
+  wh_sync(lanes);
+  if (wh_leads(lanes)) wh_room_refuse(node, seen, size);
+}
+
 /* An upper bound on the largest hole of a page that is not busy. */
 WH_INLINE uint32_t largest_hole(wh_page *page, uint64_t state, uint32_t granules) {
   uint32_t room = WH_PAGE_GRANULES - wh_used(state);

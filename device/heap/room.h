@@ -18,19 +18,13 @@ WH_INLINE void wh_room_refuse(uint64_t *node, uint64_t seen, uint32_t size) {
   if (wh_may_fit(seen, size)) wh_compare_swap(node, seen, seen >> 32 << 32 | size);
 }
 
-/* Collective. Whether a search for `size` may stop: `node` refuses it, and no claim can still give pages back. Claims
- * are short, so it waits for them, but not for ever: others may keep starting. */
+/* Collective. The same for a node that ends searches. What they saw may have been a claim that then gives its pages
+ * back and wipes the node, so this waits until it has. Not for ever, though: others may keep starting. */
+WH_FUNCTION void wh_room_refuse_all(wh_lanes lanes, uint64_t *node, uint64_t seen, uint32_t size);
+
+/* Collective. Whether a search for `size` may stop. */
 WH_INLINE bool wh_room_is_gone(wh_lanes lanes, const uint64_t *node, uint32_t size) {
-  enum { LONGEST_WAIT = 32 };
-  WH_NO_UNROLL
-  for (uint32_t waits = 0;; waits++) {
-    /* The refusal must stand both before and after the count: a claim may begin, or end, between two loads. */
-    uint64_t seen = wh_load_together(lanes, node);
-    if (wh_may_fit(seen, size)) return false;
-    bool claimed = wh_load_together(lanes, &wh_the_heap.control->span_claims.value) != 0;
-    if ((!claimed && wh_load_together(lanes, node) == seen) || waits == LONGEST_WAIT) return true;
-    wh_back_off(waits);
-  }
+  return !wh_may_fit(wh_load_together(lanes, node), size);
 }
 
 /* Any lane, after it freed watched memory in these pages. */

@@ -6,17 +6,18 @@
 #include "heap/cursor.h"
 #include "heap/room.h"
 
-/* What is left to do when lanes leave the fast path. */
+/* What is left to do when lanes leave the fast path, which they do together. It is small, since arguments beyond the
+ * scratch registers would make the fast path save others. */
 typedef struct wh_detour {
-  wh_lanes lanes;   /* all of them, if they stopped at the cursor or must review it; else none */
-  uint32_t home;    /* the leader's */
-  uint64_t cursor;  /* as the leader found it; or as it left it, for a review */
-  uint32_t page;    /* that this lane entered, or WH_NOWHERE */
-  wh_lanes sharers; /* of the claim there, or none if this lane has its block */
-  uint32_t top;     /* that they found, with WH_OWNED flipped */
-  uint32_t spot;    /* this lane's offset in the claim, or its block's in the page */
-  uint64_t sample;  /* for a review */
+  wh_lanes lanes;
+  wh_step step;   /* with the position that they moved their cursor to */
+  uint32_t page;  /* that this lane entered, or WH_NOWHERE if they stopped at the cursor */
+  uint32_t found; /* the top there, with WH_OWNED flipped; or the position that the cursor had */
+  uint32_t part;  /* of the claim in that page: this lane's offset << 8 | the leader */
+  uint32_t signs; /* for a review, with WH_REVIEW_DUE; or zero */
 } wh_detour;
+
+#define WH_REVIEW_DUE 0x80000000U
 
 /* Collective. Finishes what wh_small_try began. NULL if no page has room. */
 WH_FUNCTION void *wh_small_resume(wh_detour detour, wh_request request);
@@ -45,94 +46,97 @@ WH_INLINE void wh_stretch_batch(wh_batch *batch, uint32_t slack) {
   batch->advance = (batch->total * batch->stretch >> 10) + 1;
 }
 
-/* Collective. */
-WH_INLINE wh_batch wh_batch_of(wh_lanes lanes, wh_request request) {
-  uint32_t size = wh_padded(request);
-  wh_batch batch = {wh_sum(lanes, size), 0, 0, 0, 0, false, false};
-  /* Padded blocks do not lie side by side, so they never count as uniform. */
-  batch.largest = wh_greatest(lanes, wh_most_padding(request) ? size + 1 : size);
-  batch.uniform = batch.total == batch.largest * wh_count_lanes(lanes);
+/* Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several lanes agree
+ * on a size. Powers of two fill a page exactly. */
+WH_INLINE wh_batch wh_planned(uint32_t total, uint32_t largest, bool uniform) {
+  wh_batch batch = {total, largest, 0, 0, 0, uniform, !uniform && largest > WH_MEDIUM_GRANULES};
+  if (!uniform) {
+    wh_stretch_batch(&batch, WH_MEDIUM_GRANULES);
+    if (WH_RARELY(batch.awkward)) batch.advance = wh_tickets_for(total) * WH_PAGE_GRANULES;
+  } else if ((total != largest) & (largest <= 32 || !(largest & (largest - 1)))) {
+    wh_stretch_batch(&batch, 32);
+  } else {
+    uint32_t least = total == largest ? WH_MEDIUM_GRANULES : 0;
+    wh_stretch_batch(&batch, wh_lesser(wh_greater(largest, least), WH_BIG_GRANULES));
+  }
   return batch;
 }
 
-/* Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several lanes agree
- * on a size. Powers of two fill a page exactly. */
-WH_INLINE wh_batch wh_planned(wh_batch batch, bool uniform) {
-  uint32_t size = batch.largest;
-  batch.uniform = uniform;
-  if (!uniform) {
-    wh_stretch_batch(&batch, WH_MEDIUM_GRANULES);
-    batch.awkward = size > WH_MEDIUM_GRANULES;
-    if (WH_RARELY(batch.awkward)) batch.advance = wh_tickets_for(batch.total) * WH_PAGE_GRANULES;
-  } else if ((batch.total != size) & (size <= 32 || !(size & (size - 1)))) {
-    wh_stretch_batch(&batch, 32);
-  } else {
-    uint32_t least = batch.total == size ? WH_MEDIUM_GRANULES : 0;
-    wh_stretch_batch(&batch, wh_lesser(wh_greater(size, least), WH_BIG_GRANULES));
-  }
-  return batch;
+/* Collective. Each leader claims granules from its page's top. Returns the top that this lane's leader found, which is
+ * huge if the page is not owned. */
+WH_INLINE uint32_t wh_claim_top(wh_lanes lanes, uint32_t leader, bool leads, uint32_t page, uint32_t granules) {
+  uint32_t state = leads ? (uint32_t)wh_page_enter(page, granules) : 0;
+  wh_sync(lanes); /* passes on what the leaders acquired */
+  return (wh_shuffle(lanes, state, leader) ^ WH_OWNED) & (WH_OWNED | WH_TOP_MASK);
 }
 
 /* Collective. Two round trips for the warp: one to its cursor, one to the tops of the pages under the batch. */
 WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, wh_request request, void **block, wh_detour *detour) {
   uint32_t lane = wh_lane();
   uint32_t leader = wh_last_lane(lanes);
-  uint32_t home = wh_spread();
-  uint64_t cursor = 0;
-  if (leader == lane) cursor = wh_cursor_step(home, batch.advance, wh_tickets_for(batch.total));
+  uint32_t home = wh_home();
+  uint64_t cursor = leader == lane ? wh_begin_step(home, batch.advance, wh_tickets_for(batch.total)) : 0;
   uint32_t size = wh_padded(request);
   uint32_t before = batch.uniform ? wh_rank(lanes) * size : wh_sum_below(lanes, size);
-  uint32_t first = wh_shuffle(lanes, (uint32_t)cursor, leader);
-  uint32_t column = wh_shuffle(lanes, wh_column(home, cursor), leader);
-  uint32_t last = first + batch.advance;
-  wh_detour way = {lanes, home, cursor, WH_NOWHERE, 0, 0, 0, 0};
+  wh_step step = wh_end_step(lanes, leader, home, cursor);
+  uint32_t first = step.position;
+  step.position += batch.advance;
+  wh_detour way = {lanes, step, WH_NOWHERE, first, 0, 0};
   *detour = way;
-  if (WH_RARELY(wh_cursor_sweeps(last) || batch.awkward)) return false;
+  if (WH_RARELY(wh_cursor_sweeps(step.position) || batch.awkward)) return false;
 
-  wh_lanes sharers = lanes;
-  uint32_t position = first;
-  wh_lanes reviewers = 0;
-  uint64_t sample = 0;
-  if ((first ^ last) >= WH_PAGE_GRANULES) {
-    if (WH_RARELY(wh_review_is_due(first, last))) {
-      reviewers = lanes;
-      sample =
-          wh_sample(column, last / WH_PAGE_GRANULES, wh_rank(lanes)); /* before the acquire, which holds loads up */
-    }
-    position += before * batch.stretch >> 10;
-    if (batch.total <= batch.slack) position = first;
-    sharers = wh_match(lanes, position / WH_PAGE_GRANULES);
+  uint32_t claimed = batch.total;
+  bool stops;
+  if ((first ^ step.position) < WH_PAGE_GRANULES) {
+    way.page = wh_page_in_column(step.course, first / WH_PAGE_GRANULES);
+    way.found = wh_claim_top(lanes, leader, leader == lane, way.page, claimed);
+    stops = way.found + claimed > WH_PAGE_GRANULES;
+  } else {
+    uint32_t row = step.position / WH_PAGE_GRANULES;
+    bool is_due = wh_review_is_due(first, step.position);
+    uint64_t sample = WH_RARELY(is_due) ? wh_sample(step.course, row, wh_rank(lanes)) : 0; /* before the acquire */
+    uint32_t position = first + (batch.total <= batch.slack ? 0 : before * batch.stretch >> 10);
+    wh_lanes sharers = wh_match(lanes, position / WH_PAGE_GRANULES);
     leader = wh_last_lane(sharers);
     /* The collectives name all the lanes: hardware runs them one mask at a time. */
     before = batch.uniform ? wh_rank(sharers) * size : before - wh_shuffle(lanes, before, wh_first_lane(sharers));
+    claimed = batch.uniform ? wh_count_lanes(sharers) * size : before + size;
+    way.page = wh_page_in_column(step.course, position / WH_PAGE_GRANULES);
+    way.found = wh_claim_top(lanes, leader, leader == lane, way.page, claimed);
+    stops = wh_any(lanes, way.found + claimed > WH_PAGE_GRANULES);
+    if (WH_RARELY(is_due)) {
+      uint32_t signs = wh_signs_in(sample, row, wh_rank(lanes), false);
+      if (wh_any(lanes, signs != 0) || wh_is_far(row) || wh_count_lanes(lanes) < WH_SAMPLES) {
+        way.signs = WH_REVIEW_DUE | signs;
+        stops = true;
+      }
+    }
   }
-  uint32_t page = wh_page_in_column(column, position / WH_PAGE_GRANULES);
-  uint32_t state = 0;
-  if (leader == lane) state = (uint32_t)wh_page_enter(page, before + size);
-  wh_sync(lanes);                                               /* passes on what the leaders acquired */
-  uint32_t top = (state ^ WH_OWNED) & (WH_OWNED | WH_TOP_MASK); /* huge if the page is not owned */
-  uint32_t end = wh_shuffle(lanes, top + before + size, leader);
-  top = wh_shuffle(lanes, top, leader);
-  wh_detour in_page = {reviewers, home, wh_join(wh_high_half(cursor), last), page, sharers, top, before, sample};
-  *detour = in_page;
-  if (WH_RARELY(end > WH_PAGE_GRANULES)) return false;
-  uint32_t start = top + before + wh_padding(request, top + before);
-  /* A lane knows its neighbours only if all are alike. */
-  wh_mark_in_row(sharers, page, start, wh_granules(request), batch.uniform ? before : 0,
-                 batch.uniform ? end - start : wh_granules(request));
-  wh_return_padding(page, request);
-  *block = wh_address(page, start);
-  detour->sharers = 0;
-  detour->spot = start;
-  return !reviewers;
+  if (WH_RARELY(stops)) {
+    way.part = before << 8 | leader;
+    *detour = way;
+    return false;
+  }
+  uint32_t start = way.found + before;
+  if (batch.uniform) {
+    wh_mark_in_row(lanes, way.page, start, size, before, claimed - before);
+  } else {
+    start = wh_place(way.page, start, request);
+  }
+  *block = wh_address(way.page, start);
+  return true;
 }
 
 /* Any lanes, each with its own request. Compiled twice, since each kind of batch needs only part of the arithmetic. */
 WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour) {
   wh_lanes lanes = wh_active_lanes();
-  wh_batch batch = wh_batch_of(lanes, request);
-  return batch.uniform ? wh_small_bump(lanes, wh_planned(batch, true), request, block, detour)
-                       : wh_small_bump(lanes, wh_planned(batch, false), request, block, detour);
+  uint32_t size = wh_padded(request);
+  uint32_t total = wh_sum(lanes, size);
+  /* Padded blocks do not lie side by side, so they never count as uniform. */
+  uint32_t largest = wh_greatest(lanes, wh_most_padding(request) ? size + 1 : size);
+  return total == largest * wh_count_lanes(lanes)
+             ? wh_small_bump(lanes, wh_planned(total, largest, true), request, block, detour)
+             : wh_small_bump(lanes, wh_planned(total, largest, false), request, block, detour);
 }
 
 /* Collective; each lane has a granule-aligned offset into the heap. Frees the small block there and returns its

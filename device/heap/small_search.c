@@ -58,7 +58,7 @@ WH_INLINE bool try_page(search *s, uint32_t page, bool patient) {
 }
 
 WH_INLINE void search_group(search *s, uint32_t group, bool patient) {
-  uint32_t turn = wh_from_leader(s->lanes, wh_scatter(wh_spread() + group, WH_GROUP_PAGES));
+  uint32_t from = wh_from_leader(s->lanes, wh_scatter(wh_spread() + group, WH_GROUP_PAGES));
   uint32_t untried = ~0U;
   WH_NO_UNROLL
   for (uint32_t waits = 0; s->need != WH_NOWHERE;) {
@@ -66,7 +66,7 @@ WH_INLINE void search_group(search *s, uint32_t group, bool patient) {
     untried &= survey.roomy | survey.busy;
     uint32_t choices = untried & survey.roomy;
     if (choices) {
-      uint32_t page = group * WH_GROUP_PAGES + wh_lowest_bit(choices >> turn ? choices >> turn << turn : choices);
+      uint32_t page = group * WH_GROUP_PAGES + wh_lowest_bit(choices >> from ? choices >> from << from : choices);
       if (!try_page(s, page, patient)) untried &= ~wh_page_bit(page);
     } else if (untried && patient) {
       wh_back_off(waits++);
@@ -94,7 +94,11 @@ WH_INLINE uint32_t survey_children(const search *s, uint32_t level, uint32_t ind
   roomy = wh_join_bits(s->lanes, roomy);
   if (!roomy) {
     refused = wh_greatest(s->lanes, refused);
-    if (wh_leads(s->lanes)) wh_room_refuse(wh_room_node(level, index), seen, refused);
+    if (level == wh_the_heap.root_level) {
+      wh_room_refuse_all(s->lanes, wh_room_root(), seen, refused);
+    } else if (wh_leads(s->lanes)) {
+      wh_room_refuse(wh_room_node(level, index), seen, refused);
+    }
   }
   return roomy;
 }

@@ -37,26 +37,32 @@ WH_INLINE void restart_if_idle(uint64_t cursor, uint32_t retired) {
   if ((uint32_t)cursor == retired) wh_compare_swap(&wh_the_heap.control->span_cursor.value, cursor - retired, 0);
 }
 
-/* Collective. Lanes with a `first` page claim their spans together. Returns `first`, or WH_NOWHERE if it was lost. */
-WH_INLINE uint32_t claim(wh_lanes lanes, uint32_t first, uint32_t count) {
-  uint64_t *claims = &wh_the_heap.control->span_claims.value;
-  if (wh_leads(lanes)) wh_fetch_add_acquire(claims, 1); /* holds the pages' bits back until the claim is counted */
+/* Collective. Counts a claim as under way, which holds the pages' bits back. Returns the leader's counter. */
+WH_INLINE uint64_t *announce_claim(wh_lanes lanes) {
+  uint64_t *claims = &wh_the_heap.control->span_claims[wh_spread() % WH_CLAIM_SHARDS].value;
+  if (wh_leads(lanes)) wh_fetch_add_acquire(claims, 1);
   wh_sync(lanes);
+  return claims;
+}
+
+/* Collective. Lanes with a `first` page claim their spans together. Returns `first`, or WH_NOWHERE if it was lost. */
+WH_INLINE uint32_t claim(wh_lanes lanes, uint64_t *announced, uint32_t first, uint32_t count) {
+  bool leads = wh_leads(lanes);
   bool lost = first != WH_NOWHERE && !wh_claim_pages(first, count);
   if (WH_RARELY(wh_any(lanes, lost))) {
     wh_sync(lanes);
     wh_fence(); /* who sees no claim under way sees the pages that lost claims gave back */
   }
-  if (wh_leads(lanes)) wh_fetch_add(claims, UINT64_MAX);
+  if (leads) wh_fetch_add(announced, UINT64_MAX);
   return lost ? WH_NOWHERE : first;
 }
 
 /* The cursor goes round this many pages, so that spans stay near the top: twice the live ones, or less when that would
  * crowd the small blocks. It changes in steps, since each change makes the cursor jump. */
-WH_INLINE uint32_t stretch_for(uint32_t live) {
+WH_INLINE uint32_t stretch_for(uint32_t live, uint32_t count) {
   uint32_t stretch =
       wh_greater(wh_lesser(2 * live, wh_the_heap.page_count / 8 * 5), live + live / 8) | (LEAST_STRETCH - 1);
-  return stretch | ((1U << wh_highest_bit(stretch)) / 8 - 1);
+  return wh_lesser(stretch | ((1U << wh_highest_bit(stretch)) / 8 - 1), wh_the_heap.page_count - count);
 }
 
 /* The last page at or below `page` whose address is aligned. */
@@ -87,7 +93,7 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t glance_and_claim(wh_lanes lanes, uint32_t fir
     if (!(looking & (looking - 1))) break;
     uint32_t group = lowest + wh_scatter(seed * MOST_GLANCES + round, wh_group_count() - lowest);
     uint32_t found = looks ? wh_span_glance(group, count) : WH_NOWHERE;
-    if (wh_any(lanes, found != WH_NOWHERE)) found = claim(lanes, found, count);
+    if (wh_any(lanes, found != WH_NOWHERE)) found = claim(lanes, announce_claim(lanes), found, count);
     if (looks) first = found;
   }
   return first;
@@ -116,7 +122,7 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t fir
       if (run != WH_NOWHERE && round >= 2) break;
     }
     if (!wh_any(lanes, found != WH_NOWHERE)) continue;
-    found = claim(lanes, found, count);
+    found = claim(lanes, announce_claim(lanes), found, count);
     if (found != WH_NOWHERE) {
       first = found;
       waits = false;
@@ -134,29 +140,28 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
   uint32_t pages = wh_the_heap.page_count;
   uint64_t room = wh_load(&wh_the_heap.control->span_room.value);
   uint64_t cursor = advance_cursor(lanes, count, wh_join(1, 1));
+  uint64_t *announced = announce_claim(lanes); /* in the same round trip */
 
   uint32_t depth = wh_high_half(cursor);
   uint32_t live = wh_lesser((uint32_t)cursor, pages);
-  uint32_t stretch = wh_lesser(stretch_for(live), pages - count);
   bool is_crowded = live >= pages / 2;
+  bool guesses = wh_may_fit(room, count);
   uint32_t first = WH_NOWHERE;
-  /* Once the cursor has gone round, a guess can land anywhere in a hole. A crowded heap cannot afford the splinters,
-   * and searches for a tight fit. */
-  if (wh_may_fit(room, count) && (depth <= stretch || !is_crowded)) {
-    if (WH_RARELY(depth > stretch)) {
-      depth %= stretch + 1;
-      if (alignment == 1) first = take_cached(count);
-    }
-    if (first == WH_NOWHERE) first = align_down(pages - depth - count, alignment);
-    if (first >= pages) first = WH_NOWHERE;
+  if (WH_RARELY(depth > live && depth > stretch_for(live, count))) {
+    /* The cursor has gone round, so a guess can land anywhere in a hole. A crowded heap cannot afford the splinters,
+     * and searches for a tight fit. */
+    guesses &= !is_crowded;
+    depth %= stretch_for(live, count) + 1;
+    if (guesses && alignment == 1) first = take_cached(count);
   }
-  if (wh_any(lanes, first != WH_NOWHERE)) first = claim(lanes, first, count);
+  if (first == WH_NOWHERE) first = align_down(pages - depth - count, alignment);
+  first = claim(lanes, announced, guesses && first < pages ? first : WH_NOWHERE, count);
   if (WH_RARELY(wh_any(lanes, first == WH_NOWHERE))) {
+    uint32_t floor = pages - stretch_for(live, count) - count;
     if (!wh_any(lanes, (uint32_t)cursor <= 2 * pages)) await_verdict(lanes, count);
     if (!wh_any(lanes, is_crowded || alignment > 1 || !wh_may_fit(room, count)))
-      first = glance_and_claim(lanes, first, pages - stretch - count, count, wh_high_half(cursor) + wh_spread());
-    if (wh_any(lanes, first == WH_NOWHERE))
-      first = search_and_claim(lanes, first, pages - stretch - count, count, alignment);
+      first = glance_and_claim(lanes, first, floor, count, wh_high_half(cursor) + wh_spread());
+    if (wh_any(lanes, first == WH_NOWHERE)) first = search_and_claim(lanes, first, floor, count, alignment);
   }
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
@@ -170,8 +175,8 @@ WH_FUNCTION WH_OUT_OF_LINE uint64_t wh_span_give(uint32_t page) {
   uint32_t count = wh_pages_for(bytes);
   uint64_t cursor = retire(lanes, count);
   if (count) {
-    if (count <= LARGEST_CACHED) wh_store(cache_slot(count), wh_join(page, count));
     wh_release_pages(page, count);
+    if (count <= LARGEST_CACHED) wh_store(cache_slot(count), wh_join(page, count));
     restart_if_idle(cursor, count);
   }
   return bytes;

@@ -10,11 +10,14 @@ WH_INLINE uint32_t empty_pages(uint32_t group, uint32_t tenants) {
   uint32_t empty = 0;
   WH_NO_UNROLL
   for (uint32_t batch = 0; batch < WH_GROUP_PAGES && tenants >> batch; batch += STATES_IN_FLIGHT) {
+    uint32_t used[STATES_IN_FLIGHT];
     WH_UNROLL
-    for (uint32_t n = batch; n < batch + STATES_IN_FLIGHT; n++) {
-      uint32_t page = wh_lesser(group * WH_GROUP_PAGES + n, wh_the_heap.page_count - 1);
-      empty |= (uint32_t)!wh_high_half(wh_load(&wh_page_at(page)->state)) << n;
+    for (uint32_t n = 0; n < STATES_IN_FLIGHT; n++) {
+      uint32_t page = wh_lesser(group * WH_GROUP_PAGES + batch + n, wh_the_heap.page_count - 1);
+      used[n] = wh_high_half(wh_load(&wh_page_at(page)->state));
     }
+    WH_UNROLL
+    for (uint32_t n = 0; n < STATES_IN_FLIGHT; n++) empty |= (uint32_t)!used[n] << (batch + n);
   }
   return empty & tenants;
 }
@@ -92,7 +95,7 @@ WH_INLINE uint32_t scan(run_scan *s, uint32_t top, uint32_t bottom, bool watch) 
   for (uint32_t steps = 1; top > bottom; steps++, top -= wh_lesser(top, wh_count_lanes(s->lanes))) {
     uint32_t first = scan_groups(s, top, watch);
     if (first != WH_NOWHERE) return first;
-    if (steps % 4 == 0 && !wh_may_fit(wh_load_together(s->lanes, &wh_the_heap.control->span_room.value), s->count)) {
+    if (steps % 4 == 0 && wh_room_is_gone(s->lanes, &wh_the_heap.control->span_room.value, s->count)) {
       s->unsure = true;
       break;
     }
@@ -125,7 +128,7 @@ WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, 
     uint32_t top = pass ? wh_group_count() : (from + WH_GROUP_PAGES - 1) >> WH_GROUP_SHIFT;
     uint32_t first = scan(&s, top, pass ? 0 : floor >> WH_GROUP_SHIFT, watch);
     if (first != WH_NOWHERE) return first;
-    if (watch && !s.unsure && wh_leads(lanes)) wh_room_refuse(room, seen, count);
+    if (watch && !s.unsure) wh_room_refuse_all(lanes, room, seen, count);
     if (pass > 2) wh_back_off(pass - 3);
   }
   return WH_NOWHERE;

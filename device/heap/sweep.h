@@ -4,28 +4,30 @@
 
 #include "heap/page.h"
 
-/* What one lane finds in its share of a page. */
+/* What one lane finds in its share of a page. A hole may have a negative length, and then is none. */
 typedef struct wh_findings {
-  wh_hole tightest; /* for its own request, or WH_NOWHERE */
+  wh_hole tightest; /* for its own request, and shorter by that */
   wh_hole largest;
   uint32_t live_granules;
-  uint32_t first_start; /* of the live blocks, or WH_NOWHERE */
-  uint32_t reach;       /* the end of the last live block */
+  uint32_t first_start; /* of the live blocks, or WH_UNREACHED */
+  uint32_t reach;       /* the end of the last live block, or WH_UNREACHED */
 } wh_findings;
 
-WH_INLINE bool wh_hole_fits(wh_hole hole, wh_request request) {
-  return hole >= (wh_granules(request) + wh_padding(request, hole)) << 16;
+enum { WH_UNREACHED = 2 * WH_PAGE_GRANULES };
+
+WH_INLINE bool wh_is_hole(wh_hole hole) { return (int32_t)hole >= 0; }
+WH_INLINE wh_hole wh_shortened(wh_hole hole, uint32_t granules) { return hole - (granules << 16); }
+WH_INLINE uint32_t wh_taken_from(wh_hole hole, wh_request request) {
+  return wh_granules(request) + wh_padding(request, hole);
 }
 
-/* What is left of a hole after a block is cut from its front. */
-WH_INLINE wh_hole wh_cut(wh_hole hole, wh_request request) {
-  return hole - (wh_granules(request) + wh_padding(request, hole)) * 0xffff;
-}
+/* What is left of a hole after `granules` are cut from its front. */
+WH_INLINE wh_hole wh_cut(wh_hole hole, uint32_t granules) { return hole - granules * 0xffff; }
 
 WH_INLINE void wh_consider(wh_findings *found, wh_request request, uint32_t start, uint32_t end) {
   wh_hole hole = wh_hole_between(start, end);
-  found->largest = wh_greater(found->largest, hole);
-  found->tightest = wh_lesser(found->tightest, wh_hole_fits(hole, request) ? hole : WH_NOWHERE);
+  found->largest = (int32_t)hole > (int32_t)found->largest ? hole : found->largest;
+  found->tightest = wh_lesser(found->tightest, wh_shortened(hole, wh_taken_from(start, request)));
 }
 
 /* Takes in the word that covers the granules from `base`. Holes that begin and end within it count if `inner`. */
@@ -34,98 +36,105 @@ WH_INLINE void wh_read_word(wh_findings *found, wh_request request, uint64_t mar
   uint32_t covered = wh_covered(marks, wh_starts(marks));
   uint32_t beyond = wh_beyond(marks, covered);
   uint32_t first = base + wh_lowest_bit(covered);
-  wh_consider(found, request, wh_lesser(found->reach, first), first);
+  wh_consider(found, request, found->reach, first);
   found->first_start = wh_lesser(found->first_start, first);
   found->reach = base + wh_highest_bit(covered) + 1 + beyond;
   found->live_granules += wh_count_bits(covered) + beyond;
   if (!inner) return;
-  /* Edges alternate: a run of live granules begins, it ends, the next begins. */
-  uint32_t edges = covered ^ covered << 1;
-  edges &= edges - 1;
+  /* From the top, runs of live granules but the first begin where holes end. */
+  uint32_t ends = covered & ~(covered << 1) & (covered - 1);
   WH_NO_UNROLL
-  for (uint32_t rest; (rest = edges & (edges - 1)) != 0; edges = rest & (rest - 1)) {
-    wh_consider(found, request, base + wh_lowest_bit(edges), base + wh_lowest_bit(rest));
+  while (ends) {
+    uint32_t end = wh_highest_bit(ends);
+    uint32_t below = (1U << end) - 1;
+    ends &= below;
+    wh_consider(found, request, base + 1 + wh_highest_bit(covered & below), base + end);
   }
 }
 
 enum { WH_WORDS_IN_FLIGHT = 4 };
 
-/* Collective; the lanes hold the page's lock, so blocks can only disappear. Each lane reads a run of words, and finds
- * the holes that end in it. */
-WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_page *page, wh_request request, bool inner) {
-  wh_findings found = {WH_NOWHERE, 0, 0, WH_NOWHERE, WH_NOWHERE};
+/* A lane's share of a page's words, and the next few of them. */
+typedef struct wh_reader {
+  uint32_t word, end;
+  uint64_t marks[WH_WORDS_IN_FLIGHT];
+} wh_reader;
+
+WH_INLINE wh_reader wh_reader_for(wh_lanes lanes) {
   uint32_t each = wh_rough_quotient(WH_PAGE_WORDS << 12, wh_count_lanes(lanes)) + 2; /* in 4096ths of a word */
-  uint32_t end = (wh_rank(lanes) + 1) * each >> 12;
+  uint32_t from = wh_rank(lanes) * each;
+  wh_reader reader = {from >> 12, (from + each) >> 12, {0}};
+  return reader;
+}
+
+/* A free takes its block off the state only after, and depending on, its atomic on the marks. Reading them with an
+ * atomic too is what guarantees that a block gone from the state is gone from here. */
+WH_INLINE void wh_fetch_words(wh_reader *reader, wh_page *page) {
+  uint64_t *words = &page->marks[reader->word];
+  uint32_t left = reader->end - reader->word;
+  WH_UNROLL
+  for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++) reader->marks[n] = n < left ? wh_fetch_or(&words[n], 0) : 0;
+}
+
+/* Collective; the lanes have held the page's lock since before their first wh_fetch_words, so blocks can only
+ * disappear. Each lane finds the holes that end in its words. */
+WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_reader *reader, wh_page *page, wh_request request, bool inner) {
+  wh_findings found = {WH_NOWHERE, 0, 0, WH_UNREACHED, WH_UNREACHED};
   WH_NO_UNROLL
-  for (uint32_t word = wh_rank(lanes) * each >> 12; word < end; word += WH_WORDS_IN_FLIGHT) {
-    /* A free takes its block off the state only after, and depending on, its atomic on the marks. Reading them with an
-     * atomic too is what guarantees that a block gone from the state is gone from here. */
-    uint64_t marks[WH_WORDS_IN_FLIGHT];
+  for (;; wh_fetch_words(reader, page)) {
     WH_UNROLL
     for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++)
-      marks[n] = word + n < end ? wh_fetch_or(&page->marks[word + n], 0) : 0;
-    WH_UNROLL
-    for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++)
-      wh_read_word(&found, request, marks[n], (word + n) * WH_WORD_GRANULES, inner);
+      wh_read_word(&found, request, reader->marks[n], (reader->word + n) * WH_WORD_GRANULES, inner);
+    reader->word += WH_WORDS_IN_FLIGHT;
+    if (reader->word >= reader->end) break;
   }
 
-  bool has_blocks = found.reach != WH_NOWHERE;
+  bool has_blocks = found.reach != WH_UNREACHED;
   wh_lanes earlier = wh_ballot(lanes, has_blocks) & wh_lanes_below();
   uint32_t earlier_reach = wh_shuffle(lanes, found.reach, wh_last_lane(earlier ? earlier : lanes));
   if (!earlier) earlier_reach = 0;
-  if (has_blocks) wh_consider(&found, request, earlier_reach, found.first_start);
-  if (wh_leads(lanes)) wh_consider(&found, request, has_blocks ? found.reach : earlier_reach, WH_PAGE_GRANULES);
+  wh_consider(&found, request, earlier_reach, has_blocks ? found.first_start : 0);
+  wh_consider(&found, request, has_blocks ? found.reach : earlier_reach, wh_leads(lanes) ? WH_PAGE_GRANULES : 0);
   return found;
 }
 
-/* Collective. Cuts blocks from one hole: the largest that fits, until all the rest do.
- * Returns the hole that this lane's block is cut from, or WH_NOWHERE. */
-WH_INLINE wh_hole wh_fill_hole(wh_lanes lanes, wh_hole *hole, wh_request request, uint32_t total) {
-  wh_hole mine = WH_NOWHERE;
-  uint32_t wanted = wh_padded(request);
-  WH_NO_UNROLL
-  for (uint32_t largest; total > wh_hole_length(*hole); total = wh_sum(lanes, wanted)) {
-    if (wanted > wh_hole_length(*hole)) wanted = 0;
-    largest = wh_greatest(lanes, wanted << 8 | wh_lane());
-    if (wanted && largest % 256 == wh_lane()) {
-      mine = *hole;
-      wanted = 0;
-    }
-    *hole = wh_cut(*hole, largest >> 8);
-    if (wanted > wh_hole_length(*hole)) wanted = 0;
-  }
-  uint32_t before = wh_sum_below(lanes, wanted);
-  if (wanted) mine = *hole + before;
-  *hole = wh_cut(*hole, total);
-  return mine;
-}
-
-/* Collective. Each lane takes the tightest hole that it found, which keeps large holes whole. The rest, largest first,
- * pair up with lanes whose largest hole is long enough. Returns the hole that this lane's block is cut from, or
- * WH_NOWHERE, and leaves in `found` what remains of the largest. */
-WH_INLINE wh_hole wh_share_holes(wh_lanes lanes, wh_findings *found, wh_request request) {
-  wh_hole mine = request ? found->tightest : WH_NOWHERE;
-  wh_hole offer = mine == found->largest ? wh_cut(mine, request) : found->largest;
-  uint32_t wanted = mine == WH_NOWHERE ? wh_padded(request) : 0;
+/* Collective. Each lane offers a hole, and may want granules. The largest wishes pair up with offers
+ * that are long enough, until one offer holds all the rest. Returns where this lane's granules start, or WH_NO_ROOM. */
+WH_INLINE uint32_t wh_share_offers(wh_lanes lanes, wh_hole *offer, uint32_t wanted) {
+  uint32_t start = WH_NO_ROOM;
   WH_NO_UNROLL
   for (;;) {
-    found->largest = wh_greatest(lanes, offer);
-    if (wanted > wh_hole_length(found->largest)) wanted = 0;
+    uint32_t longest = wh_hole_length(wh_greatest(lanes, *offer));
+    if (wanted > longest) wanted = 0;
     uint32_t most = wh_greatest(lanes, wanted);
-    if (!most) return mine;
-    bool takes = wanted > most / 2; /* then its own offer is too short, or it would have had a tightest hole */
-    bool gives = wh_hole_length(offer) >= most;
+    uint32_t total = wh_sum(lanes, wanted);
+    if (total <= longest) {
+      if (!total) return start;
+      wh_hole tightest = wh_least(lanes, wh_shortened(*offer, total));
+      if (wh_shortened(*offer, total) == tightest) *offer = tightest + total;
+      uint32_t before = total == most ? 0 : wh_sum_below(lanes, wanted);
+      return wanted ? wh_hole_start(tightest) + before : start;
+    }
+    bool takes = wanted > most / 2;
+    bool gives = wh_hole_length(*offer) >= most;
+    if (takes & gives) { /* it has the only offer */
+      start = wh_hole_start(*offer);
+      *offer = wh_cut(*offer, wanted);
+      wanted = 0;
+      takes = gives = false;
+    }
     wh_lanes takers = wh_ballot(lanes, takes);
     wh_lanes givers = wh_ballot(lanes, gives);
-    uint32_t pair = wh_rank(takes ? takers : givers);
-    bool paired = (takes || gives) && pair < wh_count_lanes(takes ? givers : takers);
-    wh_lanes partners = wh_match(lanes, paired ? pair : WH_NOWHERE) ^ wh_this_lane();
-    uint32_t theirs = wh_shuffle(lanes, takes ? wanted : offer, paired ? wh_last_lane(partners) : wh_lane());
-    if (paired && takes) {
-      mine = theirs;
+    wh_lanes others = takes ? givers : gives ? takers : 0;
+    wh_lanes partner = wh_match(lanes, wh_rank(takes ? takers : givers)) & others;
+    uint32_t theirs = wh_shuffle(lanes, takes ? wanted : *offer, wh_last_lane(partner ? partner : lanes));
+    if (!partner) continue;
+    if (takes) {
+      start = wh_hole_start(theirs);
       wanted = 0;
+    } else {
+      *offer = wh_cut(*offer, theirs);
     }
-    if (paired && gives) offer = wh_cut(offer, theirs);
   }
 }
 

@@ -31,20 +31,24 @@ WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_calle
                                  : malloc_padded(size, alignment, caller);
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size,
-                                                  wh_caller caller) {
-  void *block = wh_small_resume(detour, request);
+WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_resume(wh_detour detour, uint32_t wish, wh_caller caller) {
+  uint32_t size = wish & 0xffff;
+  void *block = wh_small_resume(detour, wh_request_for(size, wish >> 16));
   if (!block) wh_record_refusal(size, caller);
   return block;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void *wh_take(uint64_t size, uint64_t alignment) {
-  if ((size ? size : 1) > wh_the_heap.block_bytes || alignment > wh_the_heap.block_bytes) return NULL;
-  if (wh_needs_span(size, alignment)) return wh_span_take(size ? size : 1, wh_pages_for(alignment));
-  wh_request request = wh_request_for((uint32_t)size, (uint32_t)alignment);
+WH_PRIVATE WH_OUT_OF_LINE void *take_small(wh_request request) {
   void *block;
   wh_detour detour;
   return wh_small_try(request, &block, &detour) ? block : wh_small_resume(detour, request);
+}
+
+WH_FUNCTION void *wh_take(uint64_t size, uint64_t alignment) {
+  if (!size) size = 1;
+  if ((size > wh_the_heap.block_bytes) | (alignment > wh_the_heap.block_bytes)) return NULL;
+  return wh_needs_span(size, alignment) ? wh_span_take(size, wh_pages_for(alignment))
+                                        : take_small(wh_request_for((uint32_t)size, (uint32_t)alignment));
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment, wh_caller caller) {

@@ -24,8 +24,8 @@ WH_FUNCTION void *wh_watched_malloc(size_t size, size_t alignment, uint64_t cred
 WH_FUNCTION bool wh_watch_free(void *block, wh_caller caller);
 WH_FUNCTION void wh_resize_in_place(void *block, size_t size, wh_caller caller);
 
-/* Collective. The rest of a call that left the fast path. */
-WH_FUNCTION void *wh_malloc_resume(wh_detour detour, wh_request request, uint32_t size, wh_caller caller);
+/* Collective. The rest of a call that left the fast path. To save a register, `wish` is alignment << 16 | size. */
+WH_FUNCTION void *wh_malloc_resume(wh_detour detour, uint32_t wish, wh_caller caller);
 
 /* Collective. The rest of a free for which wh_small_give returned `granules` and `news`. False if it was a bad one. */
 WH_FUNCTION bool wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller);
@@ -35,10 +35,10 @@ WH_INLINE wh_request wh_request_for(uint32_t size, uint32_t alignment) {
 }
 
 WH_INLINE void *wh_malloc_small(uint32_t size, uint32_t alignment, wh_caller caller) {
-  wh_request request = wh_request_for(size, alignment);
   void *block;
   wh_detour detour;
-  return WH_RARELY(!wh_small_try(request, &block, &detour)) ? wh_malloc_resume(detour, request, size, caller) : block;
+  bool is_done = wh_small_try(wh_request_for(size, alignment), &block, &detour);
+  return WH_RARELY(!is_done) ? wh_malloc_resume(detour, alignment << 16 | size, caller) : block;
 }
 
 /* `alignment` is a power of two, from WH_GRANULE up. Requests from `fast_size` on leave the fast path. */

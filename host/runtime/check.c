@@ -96,7 +96,8 @@ wh_status wh_view_check(const wh_view *view) {
   expect_equal(&c, "a span reaches past page", pages, c.span_pages_left, 0);
   expect_equal(&c, "the count of span pages is wrong below page", pages, (uint32_t)control->span_cursor.value,
                c.span_pages);
-  expect_equal(&c, "a claim is still under way below page", pages, control->span_claims.value, 0);
+  for (uint32_t shard = 0; shard < WH_CLAIM_SHARDS; shard++)
+    expect_equal(&c, "a claim is still under way below page", pages, control->span_claims[shard].value, 0);
   expect(&c, wh_may_fit(control->span_room.value, c.longest_free_run), "the room index hides a free run below page",
          pages, (uint32_t)control->span_room.value, c.longest_free_run + 1);
 

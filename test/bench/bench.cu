@@ -60,9 +60,10 @@ static __global__ void give(void **blocks) {
   blocks[thread_number()] = nullptr;
 }
 
-static __global__ void replace_half(void **blocks, Sizes sizes, unsigned seed) {
+// Only one thread in every `stride` takes part.
+static __global__ void replace_half(void **blocks, Sizes sizes, unsigned seed, unsigned stride) {
   void *&block = blocks[thread_number()];
-  if (block && mix(thread_number() ^ seed) % 2) return;
+  if ((thread_number() + seed) % stride || (block && mix(thread_number() ^ seed) % 2)) return;
   heap::release(block);
   block = heap::allocate(sizes(thread_number() + seed));
   if (!block) atomicAdd(&nulls, 1);
@@ -179,12 +180,12 @@ static Case with_live_blocks(const char *name, unsigned count) {
 }
 
 // The sizes of the earlier generations drift up to those that are timed.
-static Case steady(const char *name, unsigned threads, Sizes sizes, size_t heap_bytes) {
+static Case steady(const char *name, unsigned threads, Sizes sizes, size_t heap_bytes, unsigned stride = 1) {
   auto age = [=] {
     for (unsigned n = 0; n < 12; n++)
-      LAUNCH(replace_half, threads, blocks, Sizes{sizes.least, min(sizes.octaves, 1 + n)}, ~n * 977);
+      LAUNCH(replace_half, threads, blocks, Sizes{sizes.least, min(sizes.octaves, 1 + n)}, ~n * 977, 1);
   };
-  return {name, heap_bytes, age, [=](unsigned seed) { LAUNCH(replace_half, threads, blocks, sizes, seed + 1); }};
+  return {name, heap_bytes, age, [=](unsigned seed) { LAUNCH(replace_half, threads, blocks, sizes, seed + 1, stride); }};
 }
 
 // Few requests fail while the heap is filled, so the first round finds little of that known.
@@ -224,6 +225,9 @@ int main(int argc, char **argv) {
   run(with_live_blocks("malloc 64 B, 10M live blocks", 10240000));
   run(steady("steady 16 B to 1 KiB, 13% full", kMany, {16, 6}, 256 * kMiB));
   run(steady("steady 16 B to 1 KiB, 70% full", kMany, {16, 6}, 46 * kMiB));
+  run(steady("steady 16 B to 1 KiB, 50% full, lone lanes", kMany, {16, 6}, 64 * kMiB, 32));
+  run(steady("steady 64 B, 50% full", kMany, {64, 0}, 17 * kMiB));
+  run(steady("steady 16 B to 16 KiB, 15% full, 16K threads", 16384, {16, 10}, 256 * kMiB));
   run(steady("steady 16 B to 4 KiB, 40% full", kMany, {16, 8}, 256 * kMiB));
   run(steady("steady 16 KiB to 256 KiB, 35% full, 1K threads", kFew, {16384, 4}, 256 * kMiB));
   run(refusal("NULL for 64 B, first time", 64, 1));

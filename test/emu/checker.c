@@ -41,7 +41,7 @@ static void each_kind_of_damage_is_noticed(void **state) {
   expect_noticed(&wh_the_heap.rooms[0], 500);
   expect_noticed(&control->span_room.value, 3);
   expect_noticed(&control->span_cursor.value, 1);
-  expect_noticed(&control->span_claims.value, 1);
+  expect_noticed(&control->span_claims[WH_CLAIM_SHARDS - 1].value, 1);
   expect_noticed(&control->span_slack_bytes.value, 16);
   expect_noticed(&control->books[3].live_bytes.value, 16);
   expect_noticed(&control->books[3].frees.value, 1);

@@ -42,7 +42,7 @@ place_name place_of(uintptr_t address) {
       {"room node", heap->rooms, heap->room_level_start[heap->root_level + 1], sizeof(uint64_t)},
       {"cursor", heap->control->cursors, WH_MAX_COLUMNS, sizeof(wh_line)},
       {"span_cursor", &heap->control->span_cursor, 1, sizeof(wh_line)},
-      {"span_claims", &heap->control->span_claims, 1, sizeof(wh_line)},
+      {"span_claims", heap->control->span_claims, WH_CLAIM_SHARDS, sizeof(wh_line)},
       {"span_room", &heap->control->span_room, 1, sizeof(wh_line)},
   };
   place_name found = {"another word"};
