@@ -8,7 +8,7 @@ set(WH_C_WARNINGS ${WH_WARNINGS} -Wpedantic -Wstrict-prototypes -Wmissing-protot
 
 set(WH_DEVICE_SOURCES
   heap/cursor.c heap/heap.c heap/owners.c heap/page.c heap/room.c heap/small.c heap/small_search.c heap/span.c
-  heap/span_search.c safe/books.c safe/bytes.c safe/contents.c safe/counters.c
+  heap/span_search.c heap/turns.c safe/books.c safe/bytes.c safe/contents.c safe/counters.c
   safe/faults.c safe/guards.c safe/profiled.c safe/safe.c safe/sites.c
   safe/watched.c sharing/chain.c abi/extras.c)
 file(GLOB_RECURSE WH_DEVICE_FILES CONFIGURE_DEPENDS ${WH_SOURCE_DIR}/device/* ${WH_SOURCE_DIR}/include/*)

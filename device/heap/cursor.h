@@ -29,6 +29,9 @@ typedef struct wh_step {
   uint32_t course, position;
 } wh_step;
 
+/* Lanes that visit pages do so in up to four groups, each with a ticket. */
+WH_INLINE uint32_t wh_tickets_for(uint32_t total) { return wh_lesser(total / WH_PAGE_GRANULES, 3) + 1; }
+
 /* A step is taken in two parts, so that other work can share its round trip. Only one lane takes the first. */
 WH_INLINE uint64_t wh_begin_step(uint32_t home, uint32_t granules, uint32_t tickets) {
   return wh_fetch_add(wh_cursor_of(home), wh_join(tickets << WH_TICKET_SHIFT, granules));

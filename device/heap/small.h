@@ -35,9 +35,6 @@ typedef struct wh_batch {
   bool awkward; /* medium blocks among others: stretching would leave pages half empty, so the lanes pack each page */
 } wh_batch;
 
-/* Lanes that visit pages do so in up to four groups, each with a ticket. */
-WH_INLINE uint32_t wh_tickets_for(uint32_t total) { return wh_lesser(total / WH_PAGE_GRANULES, 3) + 1; }
-
 /* A block goes to the page that its position on the cursor falls in, so the last one could overflow the page.
  * Stretching sizes by at least page / (page - slack) leaves room for one of up to `slack` granules. */
 WH_INLINE void wh_stretch_batch(wh_batch *batch, uint32_t slack) {
