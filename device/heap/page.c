@@ -72,14 +72,10 @@ WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request reques
   /* A big block takes the lock even in an empty page, to reserve it. */
   uint32_t claimed = largest > WH_BIG_GRANULES ? WH_PAGE_GRANULES + 1 : wh_lesser(total, WH_PAGE_GRANULES + 1);
   visit v = {lanes, wh_leads(lanes), number, wh_page_at(number), claimed, 0};
-  wh_reader reader = wh_reader_for(lanes);
   bool tries_note = (effort == WH_NOTED_HOLE) | ((effort == WH_QUICK) & (wh_count_lanes(lanes) < FEW_LANES));
   if (v.leads) v.state = wh_page_enter(number, claimed);
   wh_sync(lanes);
-  /* Most visits get the lock, so they start to read before they know. */
-  uint64_t note = 0;
-  if (tries_note) note = wh_load(&v.page->note);
-  if (effort != WH_NOTED_HOLE) wh_fetch_words(&reader, v.page);
+  uint64_t note = tries_note ? wh_load(&v.page->note) : 0; /* most visits get the lock, so it need not wait to know */
   v.state = wh_from_leader64(lanes, v.state);
   uint32_t top = wh_top(v.state);
   uint32_t used = wh_used(v.state);
@@ -97,11 +93,10 @@ WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request reques
   wh_hole offer = wh_hole_between(0, WH_PAGE_GRANULES);
   if (used) offer = tries_note && v.state & WH_SETTLED ? (wh_hole)note : 0;
   if (used && total > wh_hole_length(offer)) {
-    if (WH_RARELY(effort == WH_NOTED_HOLE)) wh_fetch_words(&reader, v.page);
     /* Holes inside a word are of use only to blocks of under a word. */
     bool inner = (effort == WH_THOROUGH) | (largest < WH_WORD_GRANULES);
     unseen = inner ? 0 : WH_WORD_GRANULES;
-    wh_findings found = wh_find_holes(lanes, &reader, v.page, request, inner);
+    wh_findings found = wh_find_holes(lanes, v.page, request, inner);
     /* Warps that took granules from the top do not say when their marks have landed, and a free clears its mark before
      * it reaches the state. The marks can only fall short of the state, so neither is under way if the two agree. Then
      * no granule is counted twice, and entering the page has acquired every free that made a hole. */

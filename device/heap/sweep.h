@@ -54,39 +54,24 @@ WH_INLINE void wh_read_word(wh_findings *found, wh_request request, uint64_t mar
 
 enum { WH_WORDS_IN_FLIGHT = 4 };
 
-/* A lane's share of a page's words, and the next few of them. */
-typedef struct wh_reader {
-  uint32_t word, end;
-  uint64_t marks[WH_WORDS_IN_FLIGHT];
-} wh_reader;
-
-WH_INLINE wh_reader wh_reader_for(wh_lanes lanes) {
+/* Collective; the lanes hold the page's lock, so blocks can only disappear. Each lane reads a run of words, and finds
+ * the holes that end in it. */
+WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_page *page, wh_request request, bool inner) {
+  wh_findings found = {WH_NOWHERE, 0, 0, WH_UNREACHED, WH_UNREACHED};
   uint32_t each = wh_rough_quotient(WH_PAGE_WORDS << 12, wh_count_lanes(lanes)) + 2; /* in 4096ths of a word */
   uint32_t from = wh_rank(lanes) * each;
-  wh_reader reader = {from >> 12, (from + each) >> 12, {0}};
-  return reader;
-}
-
-/* A free takes its block off the state only after, and depending on, its atomic on the marks. Reading them with an
- * atomic too is what guarantees that a block gone from the state is gone from here. */
-WH_INLINE void wh_fetch_words(wh_reader *reader, wh_page *page) {
-  uint64_t *words = &page->marks[reader->word];
-  uint32_t left = reader->end - reader->word;
-  WH_UNROLL
-  for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++) reader->marks[n] = n < left ? wh_fetch_or(&words[n], 0) : 0;
-}
-
-/* Collective; the lanes have held the page's lock since before their first wh_fetch_words, so blocks can only
- * disappear. Each lane finds the holes that end in its words. */
-WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_reader *reader, wh_page *page, wh_request request, bool inner) {
-  wh_findings found = {WH_NOWHERE, 0, 0, WH_UNREACHED, WH_UNREACHED};
+  uint32_t end = (from + each) >> 12;
+  uint32_t word = from >> 12;
   WH_NO_UNROLL
-  for (;; wh_fetch_words(reader, page)) {
+  for (uint64_t *words = &page->marks[word]; word < end; word += WH_WORDS_IN_FLIGHT, words += WH_WORDS_IN_FLIGHT) {
+    /* A free takes its block off the state only after, and depending on, its atomic on the marks. Reading them with an
+     * atomic too is what guarantees that a block gone from the state is gone from here. */
+    uint64_t marks[WH_WORDS_IN_FLIGHT];
+    WH_UNROLL
+    for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++) marks[n] = !n || n < end - word ? wh_fetch_or(&words[n], 0) : 0;
     WH_UNROLL
     for (uint32_t n = 0; n < WH_WORDS_IN_FLIGHT; n++)
-      wh_read_word(&found, request, reader->marks[n], (reader->word + n) * WH_WORD_GRANULES, inner);
-    reader->word += WH_WORDS_IN_FLIGHT;
-    if (reader->word >= reader->end) break;
+      wh_read_word(&found, request, marks[n], (word + n) * WH_WORD_GRANULES, inner);
   }
 
   bool has_blocks = found.reach != WH_UNREACHED;
