@@ -49,24 +49,27 @@ WH_INLINE void take_in(outlook *seen, uint32_t row, uint32_t n, uint32_t signs) 
   seen->first_roomy_row = wh_lesser(seen->first_roomy_row, is_roomy ? row * n / WH_SAMPLES_BEHIND : row);
 }
 
-/* Collective, for fewer lanes than samples. They read the rest in one round trip. If they are too few even so, the
- * first reads every fourth page. */
-WH_INLINE void take_in_rest(wh_lanes lanes, outlook *seen, uint32_t column, uint32_t row, bool sweeping) {
-  enum { MORE = 4 };
-  uint32_t count = wh_count_lanes(lanes);
-  bool is_coarse = count * (1 + MORE) < WH_SAMPLES;
-  const uint32_t coarse[MORE] = {WH_SAMPLES_BEHIND / 2, WH_SAMPLES_BEHIND + 1, WH_NEXT_CURSOR_SAMPLE,
+/* Collective, for fewer lanes than samples. In one round trip, the first reads every fourth page of a kind that they
+ * are too few for, and the two cursors. */
+WH_INLINE outlook look_coarsely(wh_lanes lanes, uint32_t own_signs, uint32_t column, uint32_t row, bool sweeping) {
+  enum { MORE = 4, WEIGHT = 4 };
+  const uint32_t chosen[MORE] = {WH_SAMPLES_BEHIND / 2, WH_SAMPLES_BEHIND + 1, WH_NEXT_CURSOR_SAMPLE,
                                  WH_SPAN_CURSOR_SAMPLE};
-  uint32_t chosen[MORE];
   uint64_t samples[MORE];
   WH_UNROLL
-  for (uint32_t n = 0; n < MORE; n++) {
-    chosen[n] = is_coarse ? coarse[n] : wh_rank(lanes) + (n + 1) * count;
-    samples[n] = wh_sample(column, row, chosen[n]);
-  }
+  for (uint32_t n = 0; n < MORE; n++) samples[n] = wh_sample(column, row, chosen[n]);
+  bool covers_behind = wh_count_lanes(lanes) >= WH_SAMPLES_BEHIND;
+  uint32_t rank = wh_rank(lanes);
+  outlook seen = {0, row, 0};
+  take_in(&seen, row, 0, covers_behind ? 0 : own_signs);
   WH_UNROLL
-  for (uint32_t n = 0; n < MORE; n++) take_in(seen, row, chosen[n], wh_signs_in(samples[n], row, chosen[n], sweeping));
-  if (is_coarse) seen->signs = wh_rank(lanes) ? 0 : seen->signs + seen->signs % WH_NEXT_LAGS * 3;
+  for (uint32_t n = 0; n < MORE; n++)
+    take_in(&seen, row, chosen[n], !n && covers_behind ? 0 : wh_signs_in(samples[n], row, chosen[n], sweeping));
+  seen.signs += seen.signs % WH_NEXT_LAGS * (WEIGHT - 1);
+  outlook nothing = {0, row, 0};
+  if (rank) seen = nothing;
+  take_in(&seen, row, rank, covers_behind && rank < WH_SAMPLES_BEHIND ? own_signs : 0);
+  return seen;
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_review(wh_lanes lanes, wh_step step) {
@@ -83,16 +86,17 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, wh_step step, ui
   bool sweeping = wh_cursor_sweeps(position);
   uint32_t row = row_of(step);
   outlook seen = {0, row, 0};
-  take_in(&seen, row, wh_rank(lanes), own_signs);
-  if (wh_count_lanes(lanes) < WH_SAMPLES) take_in_rest(lanes, &seen, course, row, sweeping);
+  if (wh_count_lanes(lanes) < WH_SAMPLES) {
+    seen = look_coarsely(lanes, own_signs, course, row, sweeping);
+  } else {
+    take_in(&seen, row, wh_rank(lanes), own_signs);
+  }
   uint32_t signs = wh_sum(lanes, seen.signs);
   uint32_t first_roomy_row = wh_least(lanes, seen.first_roomy_row);
   uint32_t span_pages = wh_greatest(lanes, seen.span_pages);
   if (!wh_leads(lanes)) return;
   uint32_t enough_freed = wh_is_far(row) ? FREED_WHEN_FAR : FREED_WHEN_NEAR;
   bool goes_back = (signs % WH_EMPTY_BEHIND >= WH_SAMPLES_BEHIND * enough_freed) & (row >= WH_FIRST_REVIEW_ROW);
-  if (!sweeping & !(signs % WH_TAKEN_AHEAD) & wh_is_far(row))
-    wh_fetch_or(wh_state_in_column(course, row - 1), WH_RESERVED);
   uint32_t taken_ahead = signs % WH_NEXT_LAGS / WH_TAKEN_AHEAD;
 
   /* Only a sweeping cursor keeps to its ring, so none bumps far while spans need the room. */
@@ -101,10 +105,10 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, wh_step step, ui
   if (position >= WH_SWEEPING) share = wh_lesser(share, ((position - WH_SWEEPING) >> WH_RING_SHIFT) + 1);
   bool crowded = share < WH_WHOLE_RING && row + row / 2 >= wh_ring(sweeping_position(share));
   if (goes_back) {
+    bool bumps = signs % WH_TAKEN_AHEAD / WH_EMPTY_BEHIND >= WH_SAMPLES_BEHIND / 2 && !crowded;
     /* If the cursor has run on meanwhile, the samples say too little, and a later review decides. */
-    if (!sweeping && position_now > position + position / 2) return;
-    bool is_drained = signs % WH_TAKEN_AHEAD / WH_EMPTY_BEHIND >= WH_SAMPLES_BEHIND / 2;
-    move(home, course, first_roomy_row, is_drained && !crowded ? 0 : share);
+    if (!sweeping && position_now - position > position / 2) return;
+    move(home, course, first_roomy_row, bumps ? 0 : share);
   } else if (sweeping && !taken_ahead && !crowded) {
     move(home, course, row, 0);
   } else if (sweeping) {
@@ -115,6 +119,13 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, wh_step step, ui
   } else if (signs & WH_NEXT_LAGS && !wh_top(wh_load(wh_state_in_column(course + 1, row / 2)))) {
     move(home, course + 1, row / 2 - WH_FIRST_REVIEW_ROW, 0);
   }
+}
+
+WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_wrap(wh_step step) {
+  uint32_t home = wh_home();
+  uint32_t now = wh_greater((uint32_t)wh_load(wh_cursor_of(home)), step.position);
+  uint32_t row = (now - wh_the_heap.bump_end) / WH_PAGE_GRANULES + 1;
+  if (row < wh_the_heap.rows) move(home, step.course, row, 0);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_drained(uint32_t page) {
@@ -128,6 +139,6 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_drained(uint32_t page) {
   uint32_t used = 0;
   WH_UNROLL
   for (uint32_t n = 0; n < SAMPLES_AHEAD; n++) used += wh_used(states[n]);
-  if (used < WH_PAGE_GRANULES / 4 && wh_is_far((uint32_t)cursor / WH_PAGE_GRANULES))
+  if (!used && wh_is_far((uint32_t)cursor / WH_PAGE_GRANULES))
     move(home, (wh_high_half(cursor) >> WH_LAP_SHIFT << WH_LAP_SHIFT) + home, 0, 0);
 }

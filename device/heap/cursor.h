@@ -77,8 +77,7 @@ WH_INLINE bool wh_review_is_due(uint32_t from, uint32_t to) {
   return (from ^ to) > (to / 4 | (WH_FIRST_REVIEW_ROW * WH_PAGE_GRANULES - 1));
 }
 
-/* From here, the next burst could run off the column before any review takes effect. So a burst flags a page, whose
- * last free then looks whether the cursor can go back. */
+/* Whether a cursor at `row` has used so much of its column that blocks must be packed with care. */
 WH_INLINE bool wh_is_far(uint32_t row) { return 3 * row > wh_the_heap.rows; }
 
 /* A review reads these words, one per lane: the states of pages behind the cursor and ahead of it, then two cursors. */
@@ -125,8 +124,11 @@ WH_FUNCTION void wh_cursor_review(wh_lanes lanes, wh_step step);
 /* The same, for lanes that have each read the sample of their rank beside their own accesses. */
 WH_FUNCTION void wh_cursor_judge(wh_lanes lanes, wh_step step, uint32_t signs);
 
-/* Any lane, which has just emptied a page that was swept or flagged. If the rest of its column has drained too, the
- * cursor goes back to bumping now: a review would come too late for the next burst. */
+/* Any lane, whose step was the first to run off the column. Sends the cursor on from the bottom. */
+WH_FUNCTION void wh_cursor_wrap(wh_step step);
+
+/* Any lane, which has just emptied a page that was swept. If the rest of its column has drained too, the cursor goes
+ * back to bumping now: a review would come too late for the next burst. */
 WH_FUNCTION void wh_cursor_drained(uint32_t page);
 
 #endif

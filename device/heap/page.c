@@ -45,7 +45,6 @@ WH_INLINE uint32_t settle(const visit *v, uint32_t start, wh_request request, wh
   bool reserves = has_big & (placed > WH_BIG_GRANULES);
   uint32_t flags = (uint32_t)v->state;
   uint64_t unlock = wh_leave_of(wh_top(v->state), v->claimed) + wh_join(0U - placed, WH_SETTLED & ~flags);
-  if (!reserves & !(flags & WH_SETTLED)) unlock -= flags & WH_RESERVED;
   if (v->leads) {
     wh_store(&v->page->note, wh_join(wh_used(v->state) + placed + (is_exact ? 0 : WH_ROUGH_NOTE), largest));
     if (WH_RARELY(reserves)) wh_fetch_or(&v->page->state, WH_RESERVED);

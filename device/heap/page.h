@@ -28,12 +28,11 @@ WH_INLINE uint64_t wh_page_enter(uint32_t page, uint32_t granules) {
 }
 
 /* Takes granules off a page's books; the caller has released its accesses to them. Returns what it must pass on:
- * WH_WATCHED for wh_room_grew, and the other flags for wh_cursor_drained. */
+ * WH_WATCHED for wh_room_grew, and WH_SETTLED for wh_cursor_drained. A big block's page empties too often to tell. */
 WH_INLINE uint32_t wh_page_release(uint32_t page, uint32_t granules) {
   uint64_t state = wh_fetch_add(&wh_page_at(page)->state, wh_release_of(granules));
-  uint32_t news = (uint32_t)state & (WH_WATCHED | WH_SETTLED | WH_RESERVED);
-  if (WH_RARELY(news) && wh_used(state) != granules) news &= WH_WATCHED;
-  return news;
+  bool has_drained = (wh_used(state) == granules) & !((uint32_t)state & WH_RESERVED);
+  return (uint32_t)state & (has_drained ? WH_WATCHED | WH_SETTLED : WH_WATCHED);
 }
 
 /* Makes a page the small blocks' own, unless a span covers it. The caller's claim on the page keeps spans from
@@ -66,7 +65,7 @@ typedef enum wh_effort {
 WH_FUNCTION uint32_t wh_page_visit(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort);
 
 WH_INLINE bool wh_shuts_out(uint64_t state, uint32_t granules) {
-  return state & WH_RESERVED && state & WH_SETTLED && wh_used(state) && granules <= WH_BIG_GRANULES;
+  return state & WH_RESERVED && wh_used(state) && granules <= WH_BIG_GRANULES;
 }
 
 /* Holds for a busy page too: a settled page's visitors have added as much to `used` as to its top. */

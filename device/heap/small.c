@@ -80,12 +80,36 @@ WH_INLINE bool turn_is_due(uint32_t ticket, uint32_t tickets, uint32_t period) {
   return (ticket ^ (ticket + tickets)) >= period;
 }
 
+/* Collective. Whether a batch that has run off its column may go on at the bottom: no block has outlived others in the
+ * next few pages. */
+WH_INLINE bool can_wrap(wh_lanes lanes, wh_step step) {
+  if (step.position - wh_the_heap.bump_end >= wh_the_heap.bump_end) return false;
+  uint32_t row = (step.position - wh_the_heap.bump_end) / WH_PAGE_GRANULES;
+  uint64_t state = wh_load(wh_state_in_column(step.course, row + wh_rank(lanes) % 4));
+  return !wh_any(lanes, wh_used(state) && (wh_used(state) != wh_top(state) || state & WH_SETTLED));
+}
+
+/* Collective. The first batch to do so takes its cursor along. */
+WH_INLINE void *wrap(wh_lanes lanes, wh_batch batch, uint32_t first, wh_step step, wh_request request) {
+  if (!wh_cursor_sweeps(first) && wh_leads(lanes)) wh_cursor_wrap(step);
+  void *block;
+  wh_detour detour;
+  batch.uniform = false;
+  uint32_t before = wh_sum_below(lanes, wh_padded(request));
+  if (wh_bump(lanes, wh_last_lane(lanes), batch, first, step, true, before, request, &block, &detour)) return block;
+  return resume_in_pages(lanes, detour.page, detour.part % 256, detour.found, detour.part >> 8, request);
+}
+
 /* Collective. The cursor bumps, from `first` to `step`, but the batch is awkward, or large and has run off the column.
  */
 WH_PRIVATE WH_OUT_OF_LINE void *resume_bumping(wh_lanes lanes, uint32_t first, wh_step step, wh_request request) {
   uint32_t total = wh_sum(lanes, wh_padded(request));
   uint32_t last = step.position;
-  wh_turn own = {step.course, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows, wh_tickets_for(total)};
+  wh_turn own = {step.course, (first + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES, wh_the_heap.rows,
+                 wh_tickets_for(total)};
+  uint32_t largest = wh_largest_in(lanes, request);
+  wh_batch batch = wh_planned(total, largest, total == largest * wh_count_lanes(lanes));
+  if (!batch.awkward && can_wrap(lanes, step)) return wrap(lanes, batch, first, step, request);
   uint32_t rows = (last + WH_PAGE_GRANULES - 1) / WH_PAGE_GRANULES - own.row;
   bool fresh = rows && total > WH_BIG_GRANULES && has_room_to_spare(lanes, own.column, own.row);
   bool reviews = wh_review_is_due(first, last);

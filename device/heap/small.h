@@ -43,6 +43,11 @@ WH_INLINE void wh_stretch_batch(wh_batch *batch, uint32_t slack) {
   batch->advance = (batch->total * batch->stretch >> 10) + 1;
 }
 
+/* Collective. Padded blocks count one more: they do not lie side by side, so their batch is never uniform. */
+WH_INLINE uint32_t wh_largest_in(wh_lanes lanes, wh_request request) {
+  return wh_greatest(lanes, wh_padded(request) + (wh_most_padding(request) != 0));
+}
+
 /* Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several lanes agree
  * on a size. Powers of two fill a page exactly. */
 WH_INLINE wh_batch wh_planned(uint32_t total, uint32_t largest, bool uniform) {
@@ -67,30 +72,27 @@ WH_INLINE uint32_t wh_claim_top(wh_lanes lanes, uint32_t leader, bool leads, uin
   return (wh_shuffle(lanes, state, leader) ^ WH_OWNED) & (WH_OWNED | WH_TOP_MASK);
 }
 
-/* Collective. Two round trips for the warp: one to its cursor, one to the tops of the pages under the batch. */
-WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, wh_request request, void **block, wh_detour *detour) {
-  uint32_t lane = wh_lane();
-  uint32_t leader = wh_last_lane(lanes);
-  uint32_t home = wh_home();
-  uint64_t cursor = leader == lane ? wh_begin_step(home, batch.advance, wh_tickets_for(batch.total)) : 0;
-  uint32_t size = wh_padded(request);
-  uint32_t before = batch.uniform ? wh_rank(lanes) * size : wh_sum_below(lanes, size);
-  wh_step step = wh_end_step(lanes, leader, home, cursor);
-  uint32_t first = step.position;
-  step.position += batch.advance;
-  wh_detour way = {lanes, step, WH_NOWHERE, first, 0, 0};
-  *detour = way;
-  if (WH_RARELY(wh_cursor_sweeps(step.position) || batch.awkward)) return false;
+WH_INLINE uint32_t wh_page_under(uint32_t column, uint32_t position, bool wraps) {
+  uint32_t row = position / WH_PAGE_GRANULES;
+  return wh_page_in_column(column, wraps ? wh_lesser(row, row - wh_the_heap.rows) : row);
+}
 
+/* Collective. Places a batch that has the positions from `first` to `step`, in one round trip to the tops of the pages
+ * there. `before` is this lane's offset in it. If it `wraps`, positions past the column's end start at its bottom. */
+WH_INLINE bool wh_bump(wh_lanes lanes, uint32_t leader, wh_batch batch, uint32_t first, wh_step step, bool wraps,
+                       uint32_t before, wh_request request, void **block, wh_detour *detour) {
+  uint32_t lane = wh_lane();
+  uint32_t size = wh_padded(request);
+  wh_detour way = {lanes, step, 0, 0, 0, 0};
   uint32_t claimed = batch.total;
   bool stops;
   if ((first ^ step.position) < WH_PAGE_GRANULES) {
-    way.page = wh_page_in_column(step.course, first / WH_PAGE_GRANULES);
+    way.page = wh_page_under(step.course, first, wraps);
     way.found = wh_claim_top(lanes, leader, leader == lane, way.page, claimed);
     stops = way.found + claimed > WH_PAGE_GRANULES;
   } else {
     uint32_t row = step.position / WH_PAGE_GRANULES;
-    bool is_due = wh_review_is_due(first, step.position);
+    bool is_due = !wraps && wh_review_is_due(first, step.position);
     uint64_t sample = WH_RARELY(is_due) ? wh_sample(step.course, row, wh_rank(lanes)) : 0; /* before the acquire */
     uint32_t position = first + (batch.total <= batch.slack ? 0 : before * batch.stretch >> 10);
     wh_lanes sharers = wh_match(lanes, position / WH_PAGE_GRANULES);
@@ -98,12 +100,12 @@ WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, wh_request request,
     /* The collectives name all the lanes: hardware runs them one mask at a time. */
     before = batch.uniform ? wh_rank(sharers) * size : before - wh_shuffle(lanes, before, wh_first_lane(sharers));
     claimed = batch.uniform ? wh_count_lanes(sharers) * size : before + size;
-    way.page = wh_page_in_column(step.course, position / WH_PAGE_GRANULES);
+    way.page = wh_page_under(step.course, position, wraps);
     way.found = wh_claim_top(lanes, leader, leader == lane, way.page, claimed);
     stops = wh_any(lanes, way.found + claimed > WH_PAGE_GRANULES);
     if (WH_RARELY(is_due)) {
       uint32_t signs = wh_signs_in(sample, row, wh_rank(lanes), false);
-      if (wh_any(lanes, signs != 0) || wh_is_far(row) || wh_count_lanes(lanes) < WH_SAMPLES) {
+      if (wh_any(lanes, signs != 0) || wh_count_lanes(lanes) < WH_SAMPLES) {
         way.signs = WH_REVIEW_DUE | signs;
         stops = true;
       }
@@ -124,16 +126,30 @@ WH_INLINE bool wh_small_bump(wh_lanes lanes, wh_batch batch, wh_request request,
   return true;
 }
 
+/* Collective. The first round trip is to the warp's cursor. */
+WH_INLINE bool wh_step_and_bump(wh_lanes lanes, wh_batch batch, wh_request request, void **block, wh_detour *detour) {
+  uint32_t leader = wh_last_lane(lanes);
+  uint32_t home = wh_home();
+  uint64_t cursor = leader == wh_lane() ? wh_begin_step(home, batch.advance, wh_tickets_for(batch.total)) : 0;
+  uint32_t before = batch.uniform ? wh_rank(lanes) * wh_padded(request) : wh_sum_below(lanes, wh_padded(request));
+  wh_step step = wh_end_step(lanes, leader, home, cursor);
+  uint32_t first = step.position;
+  step.position += batch.advance;
+  if (!WH_RARELY(wh_cursor_sweeps(step.position) || batch.awkward))
+    return wh_bump(lanes, leader, batch, first, step, false, before, request, block, detour);
+  wh_detour at_cursor = {lanes, step, WH_NOWHERE, first, 0, 0};
+  *detour = at_cursor;
+  return false;
+}
+
 /* Any lanes, each with its own request. Compiled twice, since each kind of batch needs only part of the arithmetic. */
 WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour) {
   wh_lanes lanes = wh_active_lanes();
-  uint32_t size = wh_padded(request);
-  uint32_t total = wh_sum(lanes, size);
-  /* Padded blocks do not lie side by side, so they never count as uniform. */
-  uint32_t largest = wh_greatest(lanes, wh_most_padding(request) ? size + 1 : size);
+  uint32_t total = wh_sum(lanes, wh_padded(request));
+  uint32_t largest = wh_largest_in(lanes, request);
   return total == largest * wh_count_lanes(lanes)
-             ? wh_small_bump(lanes, wh_planned(total, largest, true), request, block, detour)
-             : wh_small_bump(lanes, wh_planned(total, largest, false), request, block, detour);
+             ? wh_step_and_bump(lanes, wh_planned(total, largest, true), request, block, detour)
+             : wh_step_and_bump(lanes, wh_planned(total, largest, false), request, block, detour);
 }
 
 /* Collective; each lane has a granule-aligned offset into the heap. Frees the small block there and returns its

@@ -9,15 +9,15 @@ enum { FRUITLESS = 4, BEFORE_EMPTY_PAGES = 2 * FRUITLESS, BEFORE_SEARCH = 12 * F
 enum { USELESS, BUSY, ROOMY, HOLDS_ALL = WH_PAGE_GRANULES };
 
 /* What lanes look for in a page. */
-typedef struct wish {
+typedef struct needs {
   uint32_t hole;    /* that would serve them at once */
   uint32_t largest; /* of their blocks */
   bool takes_empty; /* an empty page is the only kind that any block fits, so those are kept for big ones */
-} wish;
+} needs;
 
 /* Best is the tightest hole that is known to do, then room that probably has holes. Without branches, which would run
  * one after another. */
-WH_INLINE uint32_t rate_page(uint64_t state, uint64_t note, wish wanted) {
+WH_INLINE uint32_t rate_page(uint64_t state, uint64_t note, needs wanted) {
   uint32_t used = wh_used(state);
   uint32_t room = WH_PAGE_GRANULES - used;
   uint32_t hole = wh_hole_length(wh_known_hole(state, note));
@@ -37,7 +37,7 @@ typedef struct choice {
 
 /* Collective. Each lane looks at a page below `end`, and the best is chosen. If most that might do are busy, a crowd
  * would run for any that is not, so the choice is a busy one. */
-WH_INLINE choice sample_pages(wh_lanes lanes, uint32_t end, uint32_t seed, wish wanted) {
+WH_INLINE choice sample_pages(wh_lanes lanes, uint32_t end, uint32_t seed, needs wanted) {
   uint32_t page = wh_scatter(seed * 64 + wh_lane(), end);
   uint64_t state = wh_load(&wh_page_at(page)->state);
   uint64_t note = wh_load(&wh_page_at(page)->note);
@@ -91,7 +91,7 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page,
   for (uint32_t vain = 0; largest && vain <= BEFORE_SEARCH;) {
     /* A medium block chooses the page, and the rest fill it up. */
     uint32_t total = wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
-    wish wanted = {largest > WH_MEDIUM_GRANULES ? largest : total, largest,
+    needs wanted = {largest > WH_MEDIUM_GRANULES ? largest : total, largest,
                    largest > WH_BIG_GRANULES || vain > BEFORE_EMPTY_PAGES};
     choice chosen = sample_pages(lanes, end, ++seed, wanted);
     vain += chosen.rating == USELESS ? (uint32_t)FRUITLESS : was_busy;

@@ -66,7 +66,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment
 /* Collective. The rest of wh_small_give. Returns the bytes freed: granules, or what was requested for a span. */
 WH_INLINE uint64_t finish_giving(wh_lanes lanes, uint64_t offset, uint32_t granules, uint32_t news) {
   if (news & WH_WATCHED) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
-  if (news & ~WH_WATCHED) wh_cursor_drained(wh_page_of(offset));
+  if (news & WH_SETTLED) wh_cursor_drained(wh_page_of(offset));
   wh_sync(lanes);
   return !granules && offset % WH_PAGE == 0 ? wh_span_give(wh_page_of(offset)) : (uint64_t)granules * WH_GRANULE;
 }
