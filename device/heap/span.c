@@ -71,11 +71,12 @@ WH_INLINE uint32_t align_down(uint32_t page, uint32_t alignment) {
 }
 
 /* Collective. Those that came before have asked for twice the heap, so their searches will soon tell whether it is
- * full. A crowd that joined them would only hold them up. */
+ * full. A crowd that joined them would only hold them up, so it just prepares the ground. */
 WH_PRIVATE WH_OUT_OF_LINE void await_verdict(wh_lanes lanes, uint32_t count) {
   WH_NO_UNROLL
   for (uint32_t waits = 0; waits < 8 + wh_group_count() / 32; waits++) {
     if (!wh_any(lanes, wh_may_fit(wh_load_together(lanes, &wh_the_heap.control->span_room.value), count))) return;
+    if (!waits) wh_share_watching(lanes);
     wh_back_off(waits + 4);
   }
 }
@@ -101,7 +102,7 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t glance_and_claim(wh_lanes lanes, uint32_t fir
 
 /* Collective. All lanes search for each waiting lane in turn, from a scattered place above page `floor`. */
 WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t first, uint32_t floor, uint32_t count,
-                                                    uint32_t alignment) {
+                                                    uint32_t alignment, bool is_doubtful) {
   uint32_t padded = count + alignment - 1;
   bool waits = first == WH_NOWHERE;
   WH_NO_UNROLL
@@ -114,7 +115,8 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t fir
     for (wh_lanes turns = wh_ballot(lanes, waits); turns;) {
       uint32_t lane = wh_last_lane(turns);
       uint32_t wanted = wh_shuffle(lanes, padded, lane);
-      uint32_t run = wh_span_find(lanes, wh_shuffle(lanes, from, lane), wh_shuffle(lanes, floor, lane), wanted);
+      uint32_t run =
+          wh_span_find(lanes, wh_shuffle(lanes, from, lane), wh_shuffle(lanes, floor, lane), wanted, is_doubtful);
       if (run == WH_NOWHERE && padded >= wanted) waits = false;
       if (run != WH_NOWHERE && lane == wh_lane()) found = align_down(run + alignment - 1, alignment);
       turns &= wh_ballot(lanes, waits && lane != wh_lane());
@@ -161,7 +163,8 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
     if (!wh_any(lanes, (uint32_t)cursor <= 2 * pages)) await_verdict(lanes, count);
     if (!wh_any(lanes, is_crowded || alignment > 1 || !wh_may_fit(room, count)))
       first = glance_and_claim(lanes, first, floor, count, wh_high_half(cursor) + wh_spread());
-    if (wh_any(lanes, first == WH_NOWHERE)) first = search_and_claim(lanes, first, floor, count, alignment);
+    if (wh_any(lanes, first == WH_NOWHERE))
+      first = search_and_claim(lanes, first, floor, count, alignment, !wh_any(lanes, live < pages));
   }
   if (first == WH_NOWHERE) return NULL;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */

@@ -12,10 +12,15 @@ WH_FUNCTION void *wh_span_take(uint64_t bytes, uint32_t alignment);
 WH_FUNCTION uint64_t wh_span_give(uint32_t page);
 
 /* Collective, for one run that all lanes name. Returns the first of `count` pages that were free or empty just now,
- * or WH_NOWHERE. Unless `from` is zero, it looks from there down to `floor` before it looks everywhere. */
-WH_FUNCTION uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count);
+ * or WH_NOWHERE. Unless `from` is zero, it looks from there down to `floor` before it looks everywhere. If room
+ * `is_doubtful`, it sets out to prove that there is none. */
+WH_FUNCTION uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count, bool is_doubtful);
 
-/* Any lane. The same within one group, for up to 32 pages. */
+/* Collective. Warps that look for room at once each start to watch a different few groups, which spares the others
+ * those. */
+WH_FUNCTION void wh_share_watching(wh_lanes lanes);
+
+/* Any lane. As wh_span_find, within one group, for up to 32 pages. */
 WH_FUNCTION uint32_t wh_span_glance(uint32_t group, uint32_t count);
 
 #endif

@@ -22,16 +22,30 @@ WH_INLINE uint32_t empty_pages(uint32_t group, uint32_t tenants) {
   return empty & tenants;
 }
 
+WH_INLINE bool may_have_pages(uint32_t group) { return wh_may_fit(wh_load(wh_room_node(0, group)), WH_PAGE_GRANULES); }
+
 /* One lane. The pages of a group that a span could have. */
-WH_INLINE wh_survey available_pages(uint32_t group, bool watch) {
+WH_INLINE uint32_t available_pages(uint32_t group) {
   uint64_t owners = wh_load(wh_owners_of(group));
-  uint64_t node = wh_load(wh_room_node(0, group));
-  wh_survey survey = {0, 0};
-  if (!wh_may_fit(node, WH_PAGE_GRANULES)) return survey;
-  if (watch) return wh_room_survey(wh_this_lane(), group, WH_PAGE_GRANULES, true);
+  if (!may_have_pages(group)) return 0;
   uint32_t unclaimed = ~wh_span_pages(owners) & wh_pages_below(group, wh_the_heap.page_count);
-  survey.roomy = (unclaimed & ~(uint32_t)owners) | empty_pages(group, unclaimed & (uint32_t)owners);
-  return survey;
+  return (unclaimed & ~(uint32_t)owners) | empty_pages(group, unclaimed & (uint32_t)owners);
+}
+
+/* Collective. The same for each lane that `has_group`, which is watched from now on. A lane takes long over a group, so
+ * if only a few need that, all help with each. */
+WH_INLINE wh_survey watched_pages(wh_lanes lanes, uint32_t group, bool has_group) {
+  wh_survey mine = {0, 0};
+  bool surveys = has_group && may_have_pages(group);
+  wh_lanes left = wh_ballot(lanes, surveys);
+  if (4 * wh_count_lanes(left) > wh_count_lanes(lanes))
+    return surveys ? wh_room_survey(wh_this_lane(), group, WH_PAGE_GRANULES, true) : mine;
+  WH_NO_UNROLL
+  for (; left; left &= left - 1) {
+    wh_survey found = wh_room_survey(lanes, wh_shuffle(lanes, group, wh_first_lane(left)), WH_PAGE_GRANULES, true);
+    if (wh_first_lane(left) == wh_lane()) mine = found;
+  }
+  return mine;
 }
 
 /* The bits of `pages` that begin a run of `count`, for a count of up to 32. */
@@ -42,7 +56,7 @@ WH_INLINE uint32_t runs_of(uint32_t pages, uint32_t count) {
 }
 
 WH_FUNCTION uint32_t wh_span_glance(uint32_t group, uint32_t count) {
-  uint32_t starts = runs_of(available_pages(group, false).roomy, count);
+  uint32_t starts = runs_of(available_pages(group), count);
   return starts ? group * WH_GROUP_PAGES + wh_highest_bit(starts) : WH_NOWHERE;
 }
 
@@ -58,7 +72,11 @@ WH_INLINE uint32_t scan_groups(run_scan *s, uint32_t groups, bool watch) {
   uint32_t rank = wh_rank(s->lanes);
   uint32_t group = groups - 1 - rank;
   wh_survey mine = {0, 0};
-  if (rank < groups) mine = available_pages(group, watch);
+  if (watch) {
+    mine = watched_pages(s->lanes, group, rank < groups);
+  } else if (rank < groups) {
+    mine.roomy = available_pages(group);
+  }
   s->unsure |= wh_any(s->lanes, mine.busy != 0);
   uint32_t taken = ~mine.roomy;
   uint32_t at_bottom = taken ? wh_lowest_bit(taken) : WH_GROUP_PAGES;
@@ -103,10 +121,9 @@ WH_INLINE uint32_t scan(run_scan *s, uint32_t top, uint32_t bottom, bool watch) 
   return WH_NOWHERE;
 }
 
-/* Collective. Warps that search at once each start to watch a different few groups, which spares the others those. */
-WH_INLINE void share_watching(wh_lanes lanes) {
+WH_FUNCTION WH_OUT_OF_LINE void wh_share_watching(wh_lanes lanes) {
   enum { MOST_GROUPS = 16 };
-  uint32_t seed = wh_from_leader(lanes, wh_spread());
+  uint32_t seed = wh_from_leader(lanes, wh_spread() + (uint32_t)wh_block_number() * 1024 + wh_thread_number());
   uint32_t group = wh_scatter(seed, wh_group_count());
   WH_NO_UNROLL
   for (uint32_t n = 0; n < wh_lesser(MOST_GROUPS, wh_group_count()); n++) {
@@ -116,14 +133,18 @@ WH_INLINE void share_watching(wh_lanes lanes) {
   }
 }
 
-WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count) {
+WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, uint32_t floor, uint32_t count,
+                                                 bool is_doubtful) {
   run_scan s = {lanes, count, 0, false};
   uint64_t *room = &wh_the_heap.control->span_room.value;
   WH_NO_UNROLL
-  for (uint32_t pass = from ? 0 : 1; pass < WH_MAX_PASSES && !(pass && wh_room_is_gone(lanes, room, count)); pass++) {
-    /* Watching slows later frees, so it starts only after a whole pass has failed without it. */
+  for (uint32_t pass = is_doubtful ? 2
+                       : from      ? 0
+                                   : 1;
+       pass < WH_MAX_PASSES && !(pass && wh_room_is_gone(lanes, room, count)); pass++) {
+    /* Watching slows later frees, so unless room is doubtful, it starts only after a whole pass has failed. */
     bool watch = pass >= 2;
-    if (pass == 2) share_watching(lanes);
+    if (pass == 2) wh_share_watching(lanes);
     uint64_t seen = watch ? wh_load_together(lanes, room) : 0;
     uint32_t top = pass ? wh_group_count() : (from + WH_GROUP_PAGES - 1) >> WH_GROUP_SHIFT;
     uint32_t first = scan(&s, top, pass ? 0 : floor >> WH_GROUP_SHIFT, watch);

@@ -87,14 +87,17 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page,
   void *block = NULL;
   uint32_t seed = (page * 256 + wh_from_leader(lanes, wh_spread())) * 64;
   uint32_t largest = wh_greatest(lanes, wh_granules(request));
+  bool has_asked = false; /* the room index, whose root is one word for all warps */
   WH_NO_UNROLL
   for (uint32_t vain = 0; largest && vain <= BEFORE_SEARCH;) {
     /* A medium block chooses the page, and the rest fill it up. */
     uint32_t total = wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
     needs wanted = {largest > WH_MEDIUM_GRANULES ? largest : total, largest,
-                   largest > WH_BIG_GRANULES || vain > BEFORE_EMPTY_PAGES};
+                    largest > WH_BIG_GRANULES || vain > BEFORE_EMPTY_PAGES};
     choice chosen = sample_pages(lanes, end, ++seed, wanted);
-    vain += chosen.rating == USELESS ? (uint32_t)FRUITLESS : was_busy;
+    /* Many lanes that find nothing in all the heap are a good sign that it is full. */
+    uint32_t weight = wh_greater(end == wh_the_heap.page_count ? wh_count_lanes(lanes) / 2 : 0, FRUITLESS);
+    vain += chosen.rating == USELESS ? weight : was_busy;
     if (chosen.rating <= BUSY || vain >= FRUITLESS) end = wh_lesser(end + end / 2, wh_the_heap.page_count);
     if (chosen.rating == USELESS) {
       page = wh_page_of_turn(next_turn(lanes, 1, false), 0);
@@ -115,8 +118,9 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page,
     was_busy = start == WH_BUSY;
     largest = wh_greatest(lanes, wh_granules(request));
     if (!wh_any(lanes, start != WH_NO_ROOM)) {
+      if (!has_asked && wh_room_is_gone(lanes, wh_room_root(), largest)) break;
+      has_asked = true;
       vain += FRUITLESS;
-      if (wh_room_is_gone(lanes, wh_room_root(), largest)) break;
     }
   }
   return block;

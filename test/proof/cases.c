@@ -14,6 +14,8 @@ const race_case race_cases[] = {
     {"refill_2_top_against_sweep", 1, "a=4000 b=4000 c=4000 -a", "d=3000! / e=3000!"},
     {"refill_2_one_word", 1, "a=32 b=32 c=32 -a -b -c", "d=48! -d / e=16! f=16!"},
     {"refill_2_aligned", 1, "a=16", "b=100@256! / c=100@1024! -c"},
+    /* The cursor runs off its column, whose bottom is empty again. */
+    {"refill_2_wrap", 2, "a=9000 -a", "b=9000! / c=9000!"},
     {"refill_2_pairs", 1, "a=16 -a", "a=32! | b=32! / c=48! | d=100!"},
 
     /* The last free of a page against a new allocation. */
@@ -27,8 +29,8 @@ const race_case race_cases[] = {
     {"last_free_2_evict", 2, "a=4000 -a", "b=32768 -b / c=4000 -c"},
     {"last_free_2_pairs", 1, "a=4000 b=4000", "-a | -b / c=4000! | d=4000!"},
     {"last_free_2_before_unlock", 2, "a=8000 b=8000 c=8000 d=8000 -d d=400 -c", "x=1000! -x | y=16! / -d z=16!"},
-    /* The cursor reaches its first review, which flags the page behind it. */
-    {"last_free_2_flagged", 16, "a=8000 b=8000 c=8000 d=8000 e=8000 f=8000 g=8000 h=8000 i=100", "j=8000! / -i"},
+    /* The cursor reaches its first review. */
+    {"last_free_2_reviewed", 16, "a=8000 b=8000 c=8000 d=8000 e=8000 f=8000 g=8000 h=8000 i=100", "j=8000! / -i"},
     {"last_free_3_twice", 1, "a=100 b=100", "~a / ~a / -b"},
 
     /* Spans merge. */
