@@ -2,10 +2,8 @@
 
 enum {
   SAMPLES_AHEAD = WH_NEXT_CURSOR_SAMPLE - WH_SAMPLES_BEHIND,
-  /* A cursor goes back when so much of each page behind it lies freed. That keeps the footprint near twice the live
-   * bytes; or, while the heap has room to spare, four times, with holes that are easier to find. */
-  FREED_WHEN_FAR = WH_PAGE_GRANULES * 9 / 16,
-  FREED_WHEN_NEAR = WH_PAGE_GRANULES * 3 / 4,
+  /* Going back when over half lies freed bounds the footprint, and leaves holes that are easy to find. */
+  FREED_ENOUGH = WH_PAGE_GRANULES * 9 / 16,
 };
 
 WH_INLINE uint32_t sweeping_position(uint32_t share) { return WH_SWEEPING | share << WH_RING_SHIFT; }
@@ -95,8 +93,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_cursor_judge(wh_lanes lanes, wh_step step, ui
   uint32_t first_roomy_row = wh_least(lanes, seen.first_roomy_row);
   uint32_t span_pages = wh_greatest(lanes, seen.span_pages);
   if (!wh_leads(lanes)) return;
-  uint32_t enough_freed = wh_is_far(row) ? FREED_WHEN_FAR : FREED_WHEN_NEAR;
-  bool goes_back = (signs % WH_EMPTY_BEHIND >= WH_SAMPLES_BEHIND * enough_freed) & (row >= WH_FIRST_REVIEW_ROW);
+  bool goes_back = (signs % WH_EMPTY_BEHIND >= WH_SAMPLES_BEHIND * FREED_ENOUGH) & (row >= WH_FIRST_REVIEW_ROW);
   uint32_t taken_ahead = signs % WH_NEXT_LAGS / WH_TAKEN_AHEAD;
 
   /* Only a sweeping cursor keeps to its ring, so none bumps far while spans need the room. */
