@@ -16,7 +16,7 @@ typedef struct visit {
 } visit;
 
 WH_INLINE uint32_t leave(const visit *v, uint32_t outcome) {
-  if (v->leads) wh_fetch_add(&v->page->state, wh_leave_of(wh_top(v->state), v->claimed));
+  if (v->leads) wh_withdraw(v->number, wh_top(v->state), v->claimed);
   return outcome;
 }
 

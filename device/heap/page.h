@@ -45,9 +45,9 @@ WH_INLINE bool wh_page_adopt(uint32_t page) {
   return true;
 }
 
-/* Undoes a claim that found `top` and is not used. The page stays closed if the claim closed it. */
+/* What takes back a claim that found `top` and overflowed it. The page stays closed. */
 WH_INLINE uint64_t wh_leave_of(uint32_t top, uint32_t claimed) {
-  uint32_t beyond = wh_greater(top + claimed, WH_PAGE_GRANULES) - wh_greater(top, WH_PAGE_GRANULES);
+  uint32_t beyond = top + claimed - wh_greater(top, WH_PAGE_GRANULES);
   return wh_release_of(claimed) - beyond;
 }
 

@@ -30,17 +30,26 @@ WH_INLINE bool wh_room_is_gone(wh_lanes lanes, const uint64_t *node, uint32_t si
 /* Any lane, after it freed watched memory in these pages. */
 WH_FUNCTION void wh_room_grew(uint32_t first_page, uint32_t last_page);
 
-/* After a block from a page's top is marked. */
-WH_INLINE void wh_return_padding(uint32_t page, wh_request request) {
-  if (wh_most_padding(request) && wh_page_release(page, wh_most_padding(request)) & WH_WATCHED)
-    wh_room_grew(page, page);
+/* Any lane. Returns granules that it took from a page's top and has not used. A search may have counted them. */
+WH_INLINE void wh_return_unused(uint32_t page, uint32_t granules) {
+  if (wh_page_release(page, granules) & WH_WATCHED) wh_room_grew(page, page);
+}
+
+/* Any lane. Undoes its claim that found `top`. One that overflowed has kept the page busy, and so hidden from searches.
+ */
+WH_INLINE void wh_withdraw(uint32_t page, uint32_t top, uint32_t claimed) {
+  if (WH_RARELY(top + claimed <= WH_PAGE_GRANULES)) {
+    wh_return_unused(page, claimed);
+  } else {
+    wh_fetch_add(&wh_page_at(page)->state, wh_leave_of(top, claimed));
+  }
 }
 
 /* Makes a block of the padded granules that the caller took from a page's top, and returns where it starts. */
 WH_INLINE uint32_t wh_place(uint32_t page, uint32_t start, wh_request request) {
   start += wh_padding(request, start);
   wh_mark_block(page, start, wh_granules(request));
-  wh_return_padding(page, request);
+  if (wh_most_padding(request)) wh_return_unused(page, wh_most_padding(request));
   return start;
 }
 

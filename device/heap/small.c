@@ -13,7 +13,7 @@ WH_INLINE void *resume_in_pages(wh_lanes lanes, uint32_t page, uint32_t leader, 
   bool fails = top + claimed > WH_PAGE_GRANULES;
   if (leader == wh_lane()) {
     if (!fails && seen & WH_OWNED) fails = !wh_page_adopt(page);
-    if (fails) wh_fetch_add(&wh_page_at(page)->state, wh_leave_of(top, claimed));
+    if (fails) wh_withdraw(page, top, claimed);
   }
   wh_sync(lanes);
   wh_lanes failed = wh_ballot(lanes, fails);

@@ -42,6 +42,8 @@ const race_case race_cases[] = {
     {"merge_2_across_groups", 34, "a=49152 b=32768 c=475136 -b", "-a / d=81920"},
     {"merge_2_lost_claim", 2, "a=16384", "x=32768 / b=4000!"},
     {"merge_3_lost_claim", 2, "a=16384", "x=32768 / b=4000! / c=4000!", .preemptions = 3},
+    /* A search counts b's claim, which a span has spoilt and which is then taken back. */
+    {"merge_2_spoilt_claim", 2, "a=16384", "x=32768 c=100 -c y=32768 / b=100", .preemptions = 5},
     {"merge_2_lost_by_a_pair", 2, "a=16384", "x=32768 | y=32768 / b=4000!", .preemptions = 3},
     {"merge_2_twice", 4, "a=32768 b=32768", "~a / ~a"},
 
