@@ -56,10 +56,9 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_fresh_pages(wh_lanes lanes, uint32_t column
     }
   }
   uint32_t page = wh_page_in_column(column, wh_wrap(row + run, wh_the_heap.rows));
-  uint32_t state = wh_leads(sharers) ? (uint32_t)wh_page_enter(page, before + wh_padded(request)) : 0;
-  wh_sync(lanes);
   uint32_t leader = wh_last_lane(sharers);
-  return resume_in_pages(lanes, page, leader, wh_shuffle(lanes, state ^ WH_OWNED, leader), before, request);
+  uint32_t top = wh_claim_top(lanes, leader, leader == wh_lane(), page, before + wh_padded(request));
+  return resume_in_pages(lanes, page, leader, top, before, request);
 }
 
 /* Collective. Whether a batch that has whole rows from `row` on finds them empty, and can afford to pack them loosely.

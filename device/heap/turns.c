@@ -87,9 +87,10 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page,
   void *block = NULL;
   uint32_t seed = (page * 256 + wh_from_leader(lanes, wh_spread())) * 64;
   uint32_t largest = wh_greatest(lanes, wh_granules(request));
+  uint32_t patience = wh_lesser(wh_the_heap.page_count, BEFORE_SEARCH); /* a tiny heap is soon searched */
   bool has_asked = false; /* the room index, whose root is one word for all warps */
   WH_NO_UNROLL
-  for (uint32_t vain = 0; largest && vain <= BEFORE_SEARCH;) {
+  for (uint32_t vain = 0; largest && vain <= patience;) {
     /* A medium block chooses the page, and the rest fill it up. */
     uint32_t total = wh_lesser(wh_sum(lanes, wh_padded(request)), WH_BIG_GRANULES);
     needs wanted = {largest > WH_MEDIUM_GRANULES ? largest : total, largest,

@@ -11,6 +11,8 @@ const race_case race_cases[] = {
     {"refill_3_holes", 1, "a=4000 b=4000 c=4000 d=4000 -a -c", "e=4000! / f=4000! / -b", .preemptions = 3},
     {"refill_3_noted_hole", 1, "a=6000 b=320 c=8000 d=800 h=528 -b -d d=800", "-a / e=480 | f=480 / g=96",
      .preemptions = 3},
+    /* The note has a span's size, until a sweep writes a hole there. */
+    {"refill_2_after_a_span", 5, "s=65552 -s t=65536 a=8000 b=8000 c=384 -c d=16", "e=16! / f=16!"},
     {"refill_2_top_against_sweep", 1, "a=4000 b=4000 c=4000 -a", "d=3000! / e=3000!"},
     {"refill_2_one_word", 1, "a=32 b=32 c=32 -a -b -c", "d=48! -d / e=16! f=16!"},
     {"refill_2_aligned", 1, "a=16", "b=100@256! / c=100@1024! -c"},
@@ -28,7 +30,8 @@ const race_case race_cases[] = {
     {"last_free_3_span", 2, "a=4000", "-a / b=32768 / c=4000"},
     {"last_free_2_evict", 2, "a=4000 -a", "b=32768 -b / c=4000 -c"},
     {"last_free_2_pairs", 1, "a=4000 b=4000", "-a | -b / c=4000! | d=4000!"},
-    {"last_free_2_before_unlock", 2, "a=8000 b=8000 c=8000 d=8000 -d d=400 -c", "x=1000! -x | y=16! / -d z=16!"},
+    {"last_free_2_before_unlock", 2, "a=8000 b=8000 c=8000 d=8000 -d d=400 -c p=16 -p",
+     "x=1000! -x | y=16! / -d z=16!"},
     /* The cursor reaches its first review. */
     {"last_free_2_reviewed", 16, "a=8000 b=8000 c=8000 d=8000 e=8000 f=8000 g=8000 h=8000 i=100", "j=8000! / -i"},
     {"last_free_3_twice", 1, "a=100 b=100", "~a / ~a / -b"},
@@ -44,7 +47,7 @@ const race_case race_cases[] = {
     {"merge_3_lost_claim", 2, "a=16384", "x=32768 / b=4000! / c=4000!", .preemptions = 3},
     /* A search counts b's claim, which a span has spoilt and which is then taken back. */
     {"merge_2_spoilt_claim", 2, "a=16384", "x=32768 c=100 -c y=32768 / b=100", .preemptions = 5},
-    {"merge_2_lost_by_a_pair", 2, "a=16384", "x=32768 | y=32768 / b=4000!", .preemptions = 3},
+    {"merge_2_lost_by_a_pair", 2, "a=16384", "x=32768 | y=16400 / b=9000!", .preemptions = 3},
     {"merge_2_twice", 4, "a=32768 b=32768", "~a / ~a"},
 
     /* Reclaim when full: a NULL has taught the room index, and a free must reach it. */
