@@ -152,24 +152,26 @@ WH_INLINE bool wh_small_try(wh_request request, void **block, wh_detour *detour)
              : wh_step_and_bump(lanes, wh_planned(total, largest, false), request, block, detour);
 }
 
-/* Collective; each lane has a granule-aligned offset into the heap. Frees the small block there and returns its
- * granules; where none starts it changes nothing and returns zero. Either way the lanes' earlier accesses are released.
- * A lane must pass on any `news`, as for wh_page_release. It may act for others, whose frees are done only then. */
-WH_INLINE uint32_t wh_small_give(wh_lanes lanes, uint64_t offset, uint32_t *news) {
+/* Collective; each lane has a granule-aligned offset into the heap. The first step of a free: strikes off the small
+ * block there and returns its granules; where none starts it changes nothing and returns zero. Either way the lanes'
+ * earlier accesses are released. */
+WH_INLINE uint32_t wh_small_unmark(wh_lanes lanes, uint64_t offset) {
   wh_sync(lanes); /* so that the leader's fence covers the lanes that it acts for */
   wh_fence();
-  uint32_t page = wh_page_of(offset);
   uint32_t start = 1U << wh_index_in_word(wh_granule_of(offset));
-  uint64_t marks =
-      wh_fetch_and(wh_marks_at(page, wh_granule_of(offset)), wh_join(~(start << (WH_STARTS_SHIFT - 32)), ~0U));
+  uint64_t *word = wh_marks_at(wh_page_of(offset), wh_granule_of(offset));
+  return wh_block_granules(wh_fetch_and(word, wh_join(~(start << (WH_STARTS_SHIFT - 32)), ~0U)), start);
+}
+
+/* Collective. The second step lets others have the granules. A lane must pass on the news that it gets, as for
+ * wh_page_release. It may act for others, whose frees are done only then. */
+WH_INLINE uint32_t wh_small_release(wh_lanes lanes, uint64_t offset, uint32_t granules) {
+  uint32_t page = wh_page_of(offset);
   uint32_t leader = wh_last_lane(lanes);
   bool with_leader = page == wh_shuffle(lanes, page, leader);
-  uint32_t granules = wh_block_granules(marks, start);
-
   uint32_t together = wh_sum(lanes, with_leader ? granules : 0);
   uint32_t released = leader == wh_lane() ? together : with_leader ? 0 : granules;
-  *news = released ? wh_page_release(page, released) : 0;
-  return granules;
+  return released ? wh_page_release(page, released) : 0;
 }
 
 #endif

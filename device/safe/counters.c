@@ -54,7 +54,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_profile_allocation(wh_handle site, uint64_t s
     wh_fetch_add(&heap->large_size, size);
     wh_fetch_add(&heap->large_slack_size, (uint64_t)wh_pages_for(size) * WH_PAGE - size);
   }
-  if (wh_count_taken(site, shard, size, large_room(site, size))) wh_look_for_peaks(wh_this_lane(), site, shard);
+  if (wh_must_look(site, shard, wh_count_taken(site, shard, size, large_room(site, size)), size))
+    wh_look_for_peaks(wh_this_lane(), site, shard);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_profile_free(wh_handle site, uint64_t size) {

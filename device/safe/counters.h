@@ -40,15 +40,18 @@ WH_INLINE bool wh_is_sampled(uint64_t before, uint64_t after) {
   return ((before ^ after) > before) | ((uint32_t)after * 0x9e3779b1U < UINT32_MAX / 32);
 }
 
-/* One lane, for a group; returns whether to look for peaks. Only an allocation can make a peak. If every warp added the
- * shards up, each would be as hot as a single counter. So a call leaves that to the next, if one has come to its shard
- * in the meantime. */
-WH_INLINE bool wh_count_taken(wh_handle site, uint32_t shard, uint64_t size, uint64_t room) {
-  wh_fetch_add(&wh_counters_of(site, shard)->size, size);
+/* One lane, for a group. Returns the shard's live bytes before. */
+WH_INLINE uint64_t wh_count_taken(wh_handle site, uint32_t shard, uint64_t size, uint64_t room) {
   wh_count_in_heap(shard, size, room);
-  uint64_t *live = &wh_account_at(site, shard)->live;
-  uint64_t before = wh_fetch_add(live, size);
-  return wh_is_sampled(before, before + size) || wh_load(live) == before + size;
+  uint64_t before = wh_fetch_add(&wh_account_at(site, shard)->live, size);
+  wh_fetch_add(&wh_counters_of(site, shard)->size, size);
+  return before;
+}
+
+/* Only an allocation can make a peak. If every warp added the shards up, each would be as hot as a single counter. So a
+ * call leaves that to the next, if one has come to its shard in the meantime. */
+WH_INLINE bool wh_must_look(wh_handle site, uint32_t shard, uint64_t before, uint64_t size) {
+  return wh_is_sampled(before, before + size) || wh_load(&wh_account_at(site, shard)->live) == before + size;
 }
 
 WH_INLINE void wh_count_given(wh_handle site, uint32_t shard, uint32_t number, uint64_t size, uint64_t room) {
@@ -72,13 +75,15 @@ WH_INLINE uint32_t wh_small_room(uint32_t size, uint32_t variant) {
 WH_INLINE void wh_count_small(wh_lanes all, wh_handle site, uint32_t size, uint32_t variant, bool freed) {
   uint32_t shard = wh_own_shard();
   wh_lanes lanes = wh_match(all, site);
-  wh_lanes alike = freed ? 0 : lanes & wh_match(all, wh_bin_of(size));
   uint32_t sizes = wh_sum(lanes, size);
   uint32_t rooms = wh_sum(lanes, wh_small_room(size, variant));
+  bool leads = wh_leads(lanes);
+  if (freed && leads) wh_count_given(site, shard, wh_count_lanes(lanes), sizes, rooms);
+  uint64_t before = !freed && leads ? wh_count_taken(site, shard, sizes, rooms) : 0;
+  wh_lanes alike = freed ? 0 : lanes & wh_match(all, wh_bin_of(size));
   if (!freed && wh_leads(alike))
     wh_fetch_add(&wh_counters_of(site, shard)->bins[wh_bin_of(size)], wh_count_lanes(alike));
-  bool looks = !freed && wh_leads(lanes) && wh_count_taken(site, shard, sizes, rooms);
-  if (freed && wh_leads(lanes)) wh_count_given(site, shard, wh_count_lanes(lanes), sizes, rooms);
+  bool looks = !freed && leads && wh_must_look(site, shard, before, sizes);
   wh_sync(all);
   if (!freed && wh_ballot(all, looks) & lanes) wh_look_for_peaks(lanes, site, shard);
 }

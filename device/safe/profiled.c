@@ -45,12 +45,14 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_free_profiled(void *block, wh_caller caller) 
     wh_free_general(block, caller);
     return;
   }
-  uint32_t news;
-  uint32_t granules = wh_small_give(lanes, offset, &news);
+  uint32_t granules = wh_small_unmark(lanes, offset);
   uint32_t size = granules * WH_GRANULE - brief % WH_GRANULE;
-  if (WH_RARELY(wh_any(lanes, !granules || news))) {
-    if (wh_free_resume(lanes, block, granules, news, caller)) wh_profile_free(brief >> WH_BRIEF_SHIFT, size);
-    return;
+  bool are_valid = !wh_any(lanes, !granules);
+  /* Between the steps, so that the counts share the second round trip. */
+  if (are_valid) wh_count_small(lanes, brief >> WH_BRIEF_SHIFT, size, 0, true);
+  uint32_t news = wh_small_release(lanes, offset, granules);
+  if (WH_RARELY(!are_valid || wh_any(lanes, news != 0))) {
+    if (wh_free_resume(lanes, block, granules, news, caller) && !are_valid)
+      wh_profile_free(brief >> WH_BRIEF_SHIFT, size);
   }
-  wh_count_small(lanes, brief >> WH_BRIEF_SHIFT, size, 0, true);
 }

@@ -63,7 +63,8 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_malloc_general(size_t size, size_t alignment
   return block;
 }
 
-/* Collective. The rest of wh_small_give. Returns the bytes freed: granules, or what was requested for a span. */
+/* Collective. What follows the two steps of a free. Returns the bytes freed: granules, or what was requested for a
+ * span. */
 WH_INLINE uint64_t finish_giving(wh_lanes lanes, uint64_t offset, uint32_t granules, uint32_t news) {
   if (news & WH_WATCHED) wh_room_grew(wh_page_of(offset), wh_page_of(offset));
   if (news & WH_SETTLED) wh_cursor_drained(wh_page_of(offset));
@@ -73,22 +74,20 @@ WH_INLINE uint64_t finish_giving(wh_lanes lanes, uint64_t offset, uint32_t granu
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_give(uint64_t offset) {
   wh_lanes lanes = wh_active_lanes();
-  uint32_t news = 0;
-  uint32_t granules = wh_small_give(lanes, offset, &news);
-  finish_giving(lanes, offset, granules, news);
+  uint32_t granules = wh_small_unmark(lanes, offset);
+  finish_giving(lanes, offset, granules, wh_small_release(lanes, offset, granules));
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_free_general(void *block, wh_caller caller) {
   uint64_t offset = wh_offset_of(block);
-  uint32_t news = 0;
   if (wh_the_heap.watches_free && wh_watch_free(block, caller)) return;
   if (offset < wh_the_heap.block_bytes && offset % WH_GRANULE == 0) {
     wh_lanes lanes = wh_active_lanes();
     /* Read first, since the block's next owner writes it again. */
     uint64_t record = wh_the_heap.counters ? wh_read_record(block) : 0;
     uint64_t size = wh_size_of(record, wh_has_annex(record) ? wh_load(wh_record_at(offset) + 1) : 0);
-    uint32_t granules = wh_small_give(lanes, offset, &news);
-    bool freed = wh_free_resume(lanes, block, granules, news, caller);
+    uint32_t granules = wh_small_unmark(lanes, offset);
+    bool freed = wh_free_resume(lanes, block, granules, wh_small_release(lanes, offset, granules), caller);
     if (freed && wh_the_heap.counters) wh_profile_free(wh_handle_in(record), size);
   } else if (wh_early_capacity(block)) {
     wh_early_give(block);

@@ -27,7 +27,7 @@ WH_FUNCTION void wh_resize_in_place(void *block, size_t size, wh_caller caller);
 /* Collective. The rest of a call that left the fast path. To save a register, `wish` is alignment << 16 | size. */
 WH_FUNCTION void *wh_malloc_resume(wh_detour detour, uint32_t wish, wh_caller caller);
 
-/* Collective. The rest of a free for which wh_small_give returned `granules` and `news`. False if it was a bad one. */
+/* Collective. The rest of a free whose two steps returned `granules` and `news`. False if it was a bad one. */
 WH_FUNCTION bool wh_free_resume(wh_lanes lanes, void *block, uint32_t granules, uint32_t news, wh_caller caller);
 
 WH_INLINE wh_request wh_request_for(uint32_t size, uint32_t alignment) {
@@ -66,8 +66,8 @@ WH_INLINE void wh_safe_free(void *block, wh_caller caller) {
     return;
   }
   wh_lanes lanes = wh_active_lanes();
-  uint32_t news;
-  uint32_t granules = wh_small_give(lanes, offset, &news);
+  uint32_t granules = wh_small_unmark(lanes, offset);
+  uint32_t news = wh_small_release(lanes, offset, granules);
   if (WH_RARELY(wh_any(lanes, !granules || news))) wh_free_resume(lanes, block, granules, news, caller);
 }
 

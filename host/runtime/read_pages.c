@@ -46,10 +46,15 @@ static bool map_pages(const wh_view *view, wh_map *map, uint64_t live_size) {
 static bool walk_pages(const wh_reading *r) {
   wh_recorder *recorder = r->recorder;
   wh_map *map = &recorder->run->map;
+  bool is_fullest = recorder->live_size > map->live_size || !map->cell_number;
+  /* Without a block, no page is fragmented. */
+  if (!is_fullest && !wh_balance_of(&r->heap->room, sizeof *r->heap).live_size) {
+    recorder->fragmented_size = 0;
+    return recorder->knows_pages = true;
+  }
   wh_view view;
   wh_use use;
   if (!wh_view_open(&view, r->arena, r->driver)) return false;
-  bool is_fullest = recorder->live_size > map->live_size || !map->cell_number;
   recorder->knows_pages = wh_view_use(&view, &use) && (!is_fullest || map_pages(&view, map, recorder->live_size));
   if (recorder->knows_pages) recorder->fragmented_size = use.fragmented_bytes;
   wh_view_close(&view);
