@@ -108,8 +108,9 @@ WH_INLINE uint32_t visit_page(wh_lanes lanes, uint32_t number, wh_request reques
   } else if (!v.leads) {
     offer = 0;
   }
-  start = wh_lesser(start, wh_share_offers(lanes, &offer, start == WH_NO_ROOM ? wh_padded(request) : 0));
-  return settle(&v, start, request, offer, unseen, largest > WH_BIG_GRANULES);
+  wh_trade own = {offer, start == WH_NO_ROOM ? wh_padded(request) : 0, start};
+  wh_share_offers(lanes, &own);
+  return settle(&v, own.start, request, own.offer, unseen, largest > WH_BIG_GRANULES);
 }
 
 WH_PRIVATE WH_OUT_OF_LINE uint32_t visit_aligned(wh_lanes lanes, uint32_t page, wh_request request, wh_effort effort) {

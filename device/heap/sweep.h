@@ -83,43 +83,57 @@ WH_INLINE wh_findings wh_find_holes(wh_lanes lanes, wh_page *page, wh_request re
   return found;
 }
 
-/* Collective. Each lane offers a hole, and may want granules. The largest wishes pair up with offers
- * that are long enough, until one offer holds all the rest. Returns where this lane's granules start, or WH_NO_ROOM. */
-WH_INLINE uint32_t wh_share_offers(wh_lanes lanes, wh_hole *offer, uint32_t wanted) {
-  uint32_t start = WH_NO_ROOM;
+/* What one lane gives and takes. */
+typedef struct wh_trade {
+  wh_hole offer;
+  uint32_t wanted;
+  uint32_t start; /* of the granules that it has got, or WH_NO_ROOM */
+} wh_trade;
+
+/* Collective. Serves all the wishes, of `total` granules, from the tightest offer that holds them. */
+WH_INLINE void wh_serve_together(wh_lanes lanes, wh_trade *own, uint32_t total, bool is_one_wish) {
+  wh_hole tightest = wh_least(lanes, wh_shortened(own->offer, total));
+  if (wh_shortened(own->offer, total) == tightest) own->offer = tightest + total;
+  uint32_t before = is_one_wish ? 0 : wh_sum_below(lanes, own->wanted);
+  if (own->wanted) own->start = wh_hole_start(tightest) + before;
+}
+
+/* Collective. Pairs wishes of about the `most` granules with offers of at least that. */
+WH_INLINE void wh_serve_pairs(wh_lanes lanes, wh_trade *own, uint32_t most) {
+  bool takes = own->wanted > most / 2;
+  bool gives = wh_hole_length(own->offer) >= most;
+  if (takes & gives) { /* as when one known hole is all that there is */
+    wh_trade served = {wh_cut(own->offer, own->wanted), 0, wh_hole_start(own->offer)};
+    *own = served;
+    takes = gives = false;
+  }
+  wh_lanes takers = wh_ballot(lanes, takes);
+  wh_lanes givers = wh_ballot(lanes, gives);
+  wh_lanes others = takes ? givers : gives ? takers : 0;
+  wh_lanes partner = wh_match(lanes, wh_rank(takes ? takers : givers)) & others;
+  uint32_t theirs = wh_shuffle(lanes, takes ? own->wanted : own->offer, wh_last_lane(partner ? partner : lanes));
+  if (!partner) return;
+  if (takes) {
+    own->start = wh_hole_start(theirs);
+    own->wanted = 0;
+  } else {
+    own->offer = wh_cut(own->offer, theirs);
+  }
+}
+
+/* Collective. The largest wishes go first, until one offer holds all the rest. */
+WH_INLINE void wh_share_offers(wh_lanes lanes, wh_trade *own) {
   WH_NO_UNROLL
   for (;;) {
-    uint32_t longest = wh_hole_length(wh_greatest(lanes, *offer));
-    if (wanted > longest) wanted = 0;
-    uint32_t most = wh_greatest(lanes, wanted);
-    uint32_t total = wh_sum(lanes, wanted);
+    uint32_t longest = wh_hole_length(wh_greatest(lanes, own->offer));
+    if (own->wanted > longest) own->wanted = 0;
+    uint32_t most = wh_greatest(lanes, own->wanted);
+    uint32_t total = wh_sum(lanes, own->wanted);
     if (total <= longest) {
-      if (!total) return start;
-      wh_hole tightest = wh_least(lanes, wh_shortened(*offer, total));
-      if (wh_shortened(*offer, total) == tightest) *offer = tightest + total;
-      uint32_t before = total == most ? 0 : wh_sum_below(lanes, wanted);
-      return wanted ? wh_hole_start(tightest) + before : start;
+      if (total) wh_serve_together(lanes, own, total, total == most);
+      return;
     }
-    bool takes = wanted > most / 2;
-    bool gives = wh_hole_length(*offer) >= most;
-    if (takes & gives) { /* it has the only offer */
-      start = wh_hole_start(*offer);
-      *offer = wh_cut(*offer, wanted);
-      wanted = 0;
-      takes = gives = false;
-    }
-    wh_lanes takers = wh_ballot(lanes, takes);
-    wh_lanes givers = wh_ballot(lanes, gives);
-    wh_lanes others = takes ? givers : gives ? takers : 0;
-    wh_lanes partner = wh_match(lanes, wh_rank(takes ? takers : givers)) & others;
-    uint32_t theirs = wh_shuffle(lanes, takes ? wanted : *offer, wh_last_lane(partner ? partner : lanes));
-    if (!partner) continue;
-    if (takes) {
-      start = wh_hole_start(theirs);
-      wanted = 0;
-    } else {
-      *offer = wh_cut(*offer, theirs);
-    }
+    wh_serve_pairs(lanes, own, most);
   }
 }
 

@@ -185,7 +185,8 @@ static Case steady(const char *name, unsigned threads, Sizes sizes, size_t heap_
     for (unsigned n = 0; n < 12; n++)
       LAUNCH(replace_half, threads, blocks, Sizes{sizes.least, min(sizes.octaves, 1 + n)}, ~n * 977, 1);
   };
-  return {name, heap_bytes, age, [=](unsigned seed) { LAUNCH(replace_half, threads, blocks, sizes, seed + 1, stride); }};
+  return {name, heap_bytes, age,
+          [=](unsigned seed) { LAUNCH(replace_half, threads, blocks, sizes, seed + 1, stride); }};
 }
 
 // Few requests fail while the heap is filled, so the first round finds little of that known.
