@@ -88,6 +88,9 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page,
   uint32_t seed = (page * 256 + wh_from_leader(lanes, wh_spread())) * 64;
   uint32_t largest = wh_greatest(lanes, wh_granules(request));
   uint32_t patience = wh_lesser(wh_the_heap.page_count, BEFORE_SEARCH); /* a tiny heap is soon searched */
+  /* Many lanes that find nothing in all the heap are a good sign that it is full. */
+  bool covers_heap = end >= wh_page_in_column(0, wh_the_heap.rows);
+  uint32_t empty_sample = wh_greater(covers_heap ? wh_count_lanes(lanes) / 2 : 0, FRUITLESS);
   bool has_asked = false; /* the room index, whose root is one word for all warps */
   WH_NO_UNROLL
   for (uint32_t vain = 0; largest && vain <= patience;) {
@@ -96,10 +99,7 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page,
     needs wanted = {largest > WH_MEDIUM_GRANULES ? largest : total, largest,
                     largest > WH_BIG_GRANULES || vain > BEFORE_EMPTY_PAGES};
     choice chosen = sample_pages(lanes, end, ++seed, wanted);
-    /* Many lanes that find nothing in all the heap are a good sign that it is full. */
-    uint32_t weight = wh_greater(end == wh_the_heap.page_count ? wh_count_lanes(lanes) / 2 : 0, FRUITLESS);
-    vain += chosen.rating == USELESS ? weight : was_busy;
-    if (chosen.rating <= BUSY || vain >= FRUITLESS) end = wh_lesser(end + end / 2, wh_the_heap.page_count);
+    vain += chosen.rating == USELESS ? empty_sample : was_busy;
     if (chosen.rating == USELESS) {
       page = wh_page_of_turn(next_turn(lanes, 1, false), 0);
     } else if (chosen.rating != BUSY || !was_busy) {
