@@ -22,7 +22,7 @@ WH_INLINE void move(uint32_t home, uint32_t course, uint32_t row, uint32_t share
   if (lap) {
     wh_fetch_max(wh_cursor_of(home), moved);
   } else {
-    wh_store(wh_cursor_of(home), moved);
+    wh_store(wh_cursor_of(home), moved); /* the lap number wrapped */
   }
 }
 
@@ -44,7 +44,7 @@ WH_INLINE void take_in(outlook *seen, uint32_t row, uint32_t n, uint32_t signs) 
   if (n == WH_SPAN_CURSOR_SAMPLE) seen->span_pages = signs;
   seen->signs += n < WH_SPAN_CURSOR_SAMPLE ? signs : 0;
   bool is_roomy = (n < WH_SAMPLES_BEHIND) & (signs >= WH_PAGE_GRANULES / 2);
-  seen->first_roomy_row = wh_lesser(seen->first_roomy_row, is_roomy ? row * n / WH_SAMPLES_BEHIND : row);
+  seen->first_roomy_row = wh_lesser(seen->first_roomy_row, is_roomy ? wh_sampled_row(row, n) : row);
 }
 
 /* Collective, for fewer lanes than samples. In one round trip, the first reads every fourth page of a kind that they

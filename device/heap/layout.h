@@ -79,9 +79,8 @@ WH_LAYOUT uint32_t wh_beyond(uint64_t marks, uint32_t covered) {
 #define WH_OWNED 0x80000000U   /* small blocks may use the page: no span covers it, or can without evicting it */
 #define WH_WATCHED 0x40000000U /* the room index counts on this page being full: a free must tell it */
 #define WH_SETTLED 0x20000000U /* every block that `used` counts has its marks, and `note` may be set */
-#define WH_RESERVED                                                                                \
-  0x10000000U /* it holds a block of over half a page: others stay out, so that it can empty again \
-               */
+/* It holds a block of over half a page: others stay out, so that it can empty again. */
+#define WH_RESERVED 0x10000000U
 #define WH_TOP_MASK 0x0fffffffU
 
 WH_LAYOUT uint32_t wh_top(uint64_t state) { return (uint32_t)state & WH_TOP_MASK; }

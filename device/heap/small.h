@@ -6,8 +6,8 @@
 #include "heap/cursor.h"
 #include "heap/room.h"
 
-/* What is left to do when lanes leave the fast path, which they do together. It is small, since arguments beyond the
- * scratch registers would make the fast path save others. */
+/* What is left to do when lanes leave the fast path, which they do together. It is packed, since with more arguments
+ * malloc stores more registers to local memory. */
 typedef struct wh_detour {
   wh_lanes lanes;
   wh_step step;   /* with the position that they moved their cursor to */
@@ -27,7 +27,7 @@ WH_FUNCTION void *wh_small_search(wh_lanes lanes, uint32_t page, wh_request requ
 
 /* What a warp asks of its cursor. */
 typedef struct wh_batch {
-  uint32_t total, largest;
+  uint32_t total;
   uint32_t slack;   /* the granules that may spill over a page's end on the cursor */
   uint32_t stretch; /* in 1024ths */
   uint32_t advance;
@@ -51,7 +51,7 @@ WH_INLINE uint32_t wh_largest_in(wh_lanes lanes, wh_request request) {
 /* Other warps' blocks land in the same pages, so it allows for some of 512 B, and of 4 KiB unless several lanes agree
  * on a size. Powers of two fill a page exactly. */
 WH_INLINE wh_batch wh_planned(uint32_t total, uint32_t largest, bool uniform) {
-  wh_batch batch = {total, largest, 0, 0, 0, uniform, !uniform && largest > WH_MEDIUM_GRANULES};
+  wh_batch batch = {total, 0, 0, 0, uniform, !uniform && largest > WH_MEDIUM_GRANULES};
   if (!uniform) {
     wh_stretch_batch(&batch, WH_MEDIUM_GRANULES);
     if (WH_RARELY(batch.awkward)) batch.advance = wh_tickets_for(total) * WH_PAGE_GRANULES;

@@ -109,7 +109,7 @@ WH_PRIVATE WH_OUT_OF_LINE uint32_t search_and_claim(wh_lanes lanes, uint32_t fir
   for (uint32_t round = 0; round < MOST_LOST_CLAIMS && wh_any(lanes, waits); round++) {
     uint32_t from = wh_the_heap.page_count - wh_scatter((wh_spread() * 64 + wh_lane()) * MOST_LOST_CLAIMS + round,
                                                         wh_the_heap.page_count - floor);
-    if (!wh_may_fit(wh_load_together(lanes, &wh_the_heap.control->span_room.value), padded)) from = 0;
+    if (wh_room_is_gone(lanes, &wh_the_heap.control->span_room.value, padded)) from = 0;
     uint32_t found = WH_NOWHERE;
     WH_NO_UNROLL
     for (wh_lanes turns = wh_ballot(lanes, waits); turns;) {

@@ -137,11 +137,9 @@ WH_FUNCTION WH_OUT_OF_LINE uint32_t wh_span_find(wh_lanes lanes, uint32_t from, 
                                                  bool is_doubtful) {
   run_scan s = {lanes, count, 0, false};
   uint64_t *room = &wh_the_heap.control->span_room.value;
+  uint32_t first_pass = is_doubtful ? 2 : from ? 0 : 1;
   WH_NO_UNROLL
-  for (uint32_t pass = is_doubtful ? 2
-                       : from      ? 0
-                                   : 1;
-       pass < WH_MAX_PASSES && !(pass && wh_room_is_gone(lanes, room, count)); pass++) {
+  for (uint32_t pass = first_pass; pass < WH_MAX_PASSES && !(pass && wh_room_is_gone(lanes, room, count)); pass++) {
     /* Watching slows later frees, so unless room is doubtful, it starts only after a whole pass has failed. */
     bool watch = pass >= 2;
     if (pass == 2) wh_share_watching(lanes);
