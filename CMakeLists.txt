@@ -24,7 +24,7 @@ wh_own_target(warpheap_findings)
 target_link_libraries(warpheap_findings PUBLIC -l:libsupc++.a)
 
 set(runtime_sources arena.c census.c check.c journal.c kernels.c news.c profiling.c read_launches.c read_pages.c read_sites.c
-  recorder.c report.c reporting.c runtime.c snapshots.c static_sites.c stats.c view.c watch.c)
+  recorder.c report.c reporting.c runtime.c settings.c snapshots.c static_sites.c stats.c view.c watch.c)
 list(TRANSFORM runtime_sources PREPEND host/runtime/)
 add_library(warpheap_runtime SHARED ${runtime_sources})
 wh_own_target(warpheap_runtime)

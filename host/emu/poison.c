@@ -75,6 +75,6 @@ static void name_the_thread(const char *report) {
 /* Without guards, the byte after a block is its neighbour's; without a quarantine, a freed block is soon another's. */
 __attribute__((constructor(101))) static void join_sanitizer(void) {
   if (!wh_emu_poisons()) return;
-  wh_runtime_want_guards();
+  wh_runtime_want(WH_WANTS_GUARDS);
   __asan_set_error_report_callback(name_the_thread);
 }

@@ -10,7 +10,7 @@ static bool is_unfinished;
 static unsigned expected_kinds; /* a bit for each */
 
 /* The linker pulls this in only for programs that use these calls. */
-__attribute__((constructor(101))) static void want_guards(void) { wh_runtime_want_guards(); }
+__attribute__((constructor(101))) static void want_guards(void) { wh_runtime_want(WH_WANTS_GUARDS); }
 
 static bool complain(const char *text) {
   fprintf(stderr, "warpheap: test: %s\n", text);

@@ -17,6 +17,9 @@ typedef enum wh_back_end {
 
 enum { WH_MAX_DEVICES = 64 };
 
+/* The bytes of a thread's stack that the deepest chain of the heap's calls takes on an NVIDIA GPU. A test checks it. */
+#define WH_STACK_RESERVE 2048
+
 typedef enum wh_direction { WH_TO_DEVICE, WH_TO_HOST, WH_WITHIN_DEVICE } wh_direction;
 
 typedef struct wh_launch {
@@ -48,6 +51,8 @@ typedef struct wh_driver {
   void *(*allocate)(size_t bytes);
   void (*release)(void *memory, size_t bytes);
   bool (*free_bytes)(size_t *bytes); /* may be NULL */
+  /* Adds to every thread's call stack, and waits for running kernels to do so. May be NULL. */
+  bool (*grow_stacks)(size_t bytes);
   bool (*clear)(void *memory, size_t bytes);
   bool (*copy)(void *to, const void *from, size_t bytes, wh_direction direction);
   /* Returns the device's address for host memory. It may replace the memory with some that the vendor's runtime owns.

@@ -117,6 +117,7 @@ static const struct known_option {
   const char *expected;
 } known_options[] = {
     {"heap_size", offsetof(wh_options, heap_size), parse_size, "a size such as 512M or 1.5G"},
+    {"stack_reserve", offsetof(wh_options, stack_reserve), parse_size, "a size such as 0 or 2K"},
     {"count", offsetof(wh_options, count), parse_flag, "0 or 1"},
     {"check", offsetof(wh_options, check), parse_level, "basic, leaks or full"},
     {"trace", offsetof(wh_options, trace), parse_flag, "0 or 1"},

@@ -13,7 +13,7 @@ typedef struct wh_option {
 } wh_option;
 
 typedef struct wh_options {
-  wh_option heap_size;
+  wh_option heap_size, stack_reserve;
   wh_option count, check, trace, suppressions, profile, profile_mode;
   wh_option fail_nth, fail_rate /* in 2^32nds */, fail_label, fail_seed;
 } wh_options;

@@ -10,29 +10,23 @@
 #include "runtime/static_sites.h"
 #include "runtime/text.h"
 
-static bool is_wanted;
 static char folder[PATH_MAX]; /* where the program began, which a relative name is from */
 
 __attribute__((constructor)) static void remember_folder(void) {
   if (!getcwd(folder, sizeof folder)) strcpy(folder, ".");
 }
 
-void wh_runtime_want_profile(void) {
-  pthread_mutex_lock(&wh_lock);
-  is_wanted = true;
-  pthread_mutex_unlock(&wh_lock);
-}
-
 wh_profile_mode wh_chosen_mode(void) {
   const wh_options *options = &wh_the_options;
   if (options->profile_mode.given) return (wh_profile_mode)options->profile_mode.value;
-  return options->profile.given || is_wanted ? WH_COUNTS : WH_NO_PROFILE;
+  return options->profile.given || wh_is_wanted(WH_WANTS_PROFILE) ? WH_COUNTS : WH_NO_PROFILE;
 }
 
 /* Whether the options ask for a file. Under `warpheap run`, a mode alone asks only for the job's copy. */
 static bool writes_at_exit(void) {
   return wh_chosen_mode() != WH_NO_PROFILE &&
-         (wh_the_options.profile.given || (wh_the_options.profile_mode.given && !wh_journal_folder() && !is_wanted));
+         (wh_the_options.profile.given ||
+          (wh_the_options.profile_mode.given && !wh_journal_folder() && !wh_is_wanted(WH_WANTS_PROFILE)));
 }
 
 static bool find_path(char path[PATH_MAX]) {

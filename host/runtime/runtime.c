@@ -1,7 +1,6 @@
 /* A heap's life on each device: one for the whole process, whichever module asks. */
 #include "runtime/runtime.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,60 +14,6 @@
 pthread_mutex_t wh_lock = PTHREAD_MUTEX_INITIALIZER;
 wh_device wh_devices[WH_BACK_ENDS][WH_MAX_DEVICES];
 wh_module *wh_modules;
-wh_options wh_the_options;
-wh_suppressions *wh_the_suppressions;
-static bool has_options, counts_wanted, sites_wanted, guards_wanted;
-
-/* Carrying on would skip the program's kernels, or run them on a heap that the user did not ask for. */
-static _Noreturn void stop(void) {
-  pthread_mutex_unlock(&wh_lock);
-  exit(EXIT_FAILURE);
-}
-
-void wh_read_options_at_exit(void) {
-  const char *text = getenv("WARPHEAP_OPTIONS");
-  char problem[1];
-  if (!has_options && text && !wh_parse_options(text, &wh_the_options, problem, sizeof problem))
-    wh_the_options = (wh_options){0};
-}
-
-static void read_options(void) {
-  if (has_options) return;
-  has_options = true;
-  if (!wh_read_options(&wh_the_options) || !wh_profile_can_be_written()) {
-    wh_the_options = (wh_options){0};
-    stop();
-  }
-  const wh_option *named = &wh_the_options.suppressions;
-  const char *folder = wh_journal_folder();
-  char path[PATH_MAX] = "";
-  if (folder) snprintf(path, sizeof path, "%s/" WH_JOURNAL_SUPPRESSIONS, folder);
-  if (access(path, F_OK) != 0) snprintf(path, sizeof path, "%.*s", (int)named->value, named->given ? named->text : "");
-  if (*path && !(wh_the_suppressions = wh_load_suppressions(path))) stop();
-}
-
-static wh_settings chosen_settings(void) {
-  const wh_options *o = &wh_the_options;
-  wh_settings settings = {
-      .level = o->check.given  ? (wh_level)o->check.value
-               : guards_wanted ? WH_FULL
-               : sites_wanted  ? WH_LEAKS
-                               : WH_BASIC,
-      .profile_mode = wh_chosen_mode(),
-      .tracing = o->trace.value != 0,
-      .injection = {.nth = o->fail_nth.value, .rate = o->fail_rate.value, .seed = o->fail_seed.value}};
-  if (o->fail_label.given) {
-    char label[WH_LABEL_BYTES];
-    snprintf(label, sizeof label, "%.*s", (int)o->fail_label.value, o->fail_label.text);
-    settings.injection.label_hash = wh_label_hash(label, '\0');
-    if (!o->fail_nth.given && !o->fail_rate.given) settings.injection.rate = UINT64_MAX;
-  }
-  settings.injection.is_on = settings.injection.nth || settings.injection.rate;
-  settings.reports = wh_journal_folder() || (o->check.given && settings.level != WH_BASIC);
-  settings.tallies = settings.reports || settings.level != WH_BASIC || settings.tracing || settings.injection.is_on;
-  settings.checks = settings.tallies || settings.profile_mode != WH_NO_PROFILE;
-  return settings;
-}
 
 static void attach(wh_module *module) {
   if (module->attached) return;
@@ -87,7 +32,7 @@ static bool enter(wh_call *c, wh_module *module) {
   }
   c->device = &wh_devices[c->driver->devices_of][c->number];
   pthread_mutex_lock(&wh_lock);
-  read_options();
+  wh_read_options_once();
   attach(module);
   wh_arena *arena = &c->device->arena;
   wh_watch *watch = &c->device->watch;
@@ -96,7 +41,7 @@ static bool enter(wh_call *c, wh_module *module) {
     if (is_ours) wh_tell(c, false);
     wh_lose_heap(c->device);
     if (!is_ours || !c->driver->still_holds(watch->log, watch->log)) wh_unmap_log(watch, NULL);
-    c->device->limit.given = false;
+    c->device->limit.given = c->device->has_stack_reserve = false;
   }
   if (arena->heap.checks && watch->journal->pid != getpid() && c->driver->begin()) {
     wh_fork_journal(watch);
@@ -123,7 +68,7 @@ static wh_option asked_size(const wh_call *c) {
   asked.given = wh_parse_size(variable, &asked.value);
   if (asked.given) return asked;
   wh_say("%s needs a number of bytes, not '%s'", c->driver->limit_variable, variable);
-  stop();
+  wh_stop();
 }
 
 static bool chosen_size(const wh_call *c, size_t *size) {
@@ -145,12 +90,12 @@ static void explain_no_memory(const wh_call *c, size_t size) {
   wh_say("device %d cannot give a heap of %s%s%s: %s.", c->number, wh_bytes_text(size).text,
          wh_the_options.heap_size.given ? " (heap_size in WARPHEAP_OPTIONS)" : "",
          wh_has_shadow(&c->device->watch.settings) ? ", and over half as much again for checking it" : "", reason);
-  if (wh_the_options.heap_size.given) stop();
+  if (wh_the_options.heap_size.given) wh_stop();
 }
 
 static void start_generation(wh_device *d) {
   wh_heap *heap = &d->arena.heap;
-  heap->counting = wh_the_options.count.given ? wh_the_options.count.value != 0 : counts_wanted;
+  heap->counting = wh_the_options.count.given ? wh_the_options.count.value != 0 : wh_is_wanted(WH_WANTS_COUNTS);
   bool is_plain =
       heap->block_bytes && !heap->counting && heap->level == WH_BASIC && !heap->tracing && !heap->injection.is_on;
   heap->fast_bytes = heap->counting || heap->watches_free || heap->counters ? 0 : heap->block_bytes;
@@ -166,6 +111,19 @@ static void start_generation(wh_device *d) {
   d->generation++;
 }
 
+/* Between the driver's begin and end. Where a kernel recurses or calls through a pointer, no tool sizes its stack, and
+ * the heap's calls would come out of what the program counts on. */
+static wh_status reserve_stacks(const wh_call *c) {
+  size_t bytes = wh_the_options.stack_reserve.given ? wh_the_options.stack_reserve.value : WH_STACK_RESERVE;
+  if (c->device->has_stack_reserve || !bytes || !c->driver->grow_stacks) return WH_OK;
+  c->device->has_stack_reserve = true;
+  if (!c->driver->grow_stacks(bytes)) {
+    wh_say("device %d cannot add %s to each thread's stack (%s). A kernel that recurses may overflow it.", c->number,
+           wh_bytes_text(bytes).text, c->driver->last_error());
+  }
+  return WH_OK;
+}
+
 /* Between the driver's begin and end. */
 static wh_status create(const wh_call *c) {
   size_t size = 0;
@@ -173,7 +131,7 @@ static wh_status create(const wh_call *c) {
   wh_arena *arena = &c->device->arena;
   wh_watch *watch = &c->device->watch;
   if (!watch->journal) {
-    wh_settings settings = chosen_settings();
+    wh_settings settings = wh_chosen_settings();
     wh_open_journal(watch, c->number, &settings);
     c->device->recorder = wh_new_recorder(settings.profile_mode);
   }
@@ -189,6 +147,7 @@ static wh_status create(const wh_call *c) {
   } else if (status != WH_OK) {
     wh_say("cannot set up the heap on device %d: %s", c->number, c->driver->last_error());
   } else {
+    reserve_stacks(c);
     if (c->device->recorder) wh_record_new_heap(c->device->recorder);
     start_generation(c->device);
     wh_note_heap(c->device);
@@ -277,24 +236,6 @@ void wh_runtime_attach(wh_module *module) {
   pthread_mutex_unlock(&wh_lock);
 }
 
-void wh_runtime_want_counts(void) {
-  pthread_mutex_lock(&wh_lock);
-  counts_wanted = true;
-  pthread_mutex_unlock(&wh_lock);
-}
-
-void wh_runtime_want_sites(void) {
-  pthread_mutex_lock(&wh_lock);
-  sites_wanted = true;
-  pthread_mutex_unlock(&wh_lock);
-}
-
-void wh_runtime_want_guards(void) {
-  pthread_mutex_lock(&wh_lock);
-  guards_wanted = true;
-  pthread_mutex_unlock(&wh_lock);
-}
-
 wh_status wh_runtime_prepare(wh_module *module, wh_launch *launch) {
   wh_call c;
   if (!enter(&c, module)) return WH_ERROR_DEVICE;
@@ -325,8 +266,15 @@ void wh_runtime_forget(wh_module *module) {
     if (in_driver(&c, destroy) != WH_OK) wh_arena_abandon(&c.device->arena);
   }
   if (c.device->watch.log && in_driver(&c, unmap) != WH_OK) wh_unmap_log(&c.device->watch, NULL);
-  c.device->limit.given = false;
+  c.device->limit.given = c.device->has_stack_reserve = false;
   leave(WH_OK);
+}
+
+void wh_runtime_stacks_were_sized(wh_module *module) {
+  wh_call c;
+  if (!enter(&c, module)) return;
+  c.device->has_stack_reserve = false;
+  leave(c.device->arena.memory ? in_driver(&c, reserve_stacks) : WH_OK);
 }
 
 static wh_status resize(const wh_call *c, size_t bytes) {

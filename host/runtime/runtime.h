@@ -11,14 +11,15 @@
 void wh_runtime_attach(wh_module *module);
 void wh_runtime_detach(wh_module *module);
 
-/* Heaps that are set up or reset from now on keep running totals. */
-void wh_runtime_want_counts(void);
+/* Defaults that a program changes by what it links. The last three hold on devices that have had no heap yet. */
+typedef enum wh_wish {
+  WH_WANTS_COUNTS = 1,  /* running totals, in heaps that are set up or reset from now on */
+  WH_WANTS_SITES = 2,   /* the level `leaks` */
+  WH_WANTS_GUARDS = 4,  /* the level `full` */
+  WH_WANTS_PROFILE = 8, /* the mode `counts` */
+} wh_wish;
 
-/* The default level becomes `leaks`, on devices that have had no heap yet. */
-void wh_runtime_want_sites(void);
-
-/* The same for `full`. */
-void wh_runtime_want_guards(void);
+void wh_runtime_want(wh_wish wish);
 
 /* A wh_kind by its name in reports; or, with a message, -1. */
 int wh_runtime_kind_named(const char *name);
@@ -26,9 +27,6 @@ int wh_runtime_kind_named(const char *name);
 /* Counts the blocks in the findings that no earlier call took, other than leaks. `kinds` has a bit for each wh_kind
  * that counts. Negative if the device fails. */
 int64_t wh_runtime_take_findings(wh_module *module, unsigned kinds, bool prints);
-
-/* The default mode of the profile becomes `counts`, likewise. */
-void wh_runtime_want_profile(void);
 
 /* Static records of sites: those of a linker section, and that of a device variable if it is a site's mark. */
 void wh_add_site_section(const wh_site_record_ *start, const wh_site_record_ *end);
@@ -47,6 +45,9 @@ void wh_runtime_report_abort(void);
 
 /* Before the device is reset. */
 void wh_runtime_forget(wh_module *module);
+
+/* After the program has set the size of threads' call stacks. */
+void wh_runtime_stacks_were_sized(wh_module *module);
 
 wh_status wh_runtime_set_size(wh_module *module, size_t bytes);
 wh_status wh_runtime_get_size(wh_module *module, size_t *bytes);

@@ -16,6 +16,7 @@ typedef struct wh_device {
   wh_recorder *recorder; /* NULL without a profile */
   wh_option limit;       /* as the program set it */
   unsigned generation;   /* changes whenever modules must be told of the heap again */
+  bool has_stack_reserve;
 } wh_device;
 
 /* What one call works on. */
@@ -37,6 +38,16 @@ extern wh_suppressions *wh_the_suppressions;
 
 /* Waits for the device, and sets its heap up. Takes the lock if it returns WH_OK. */
 wh_status wh_enter_idle_heap(wh_call *call, wh_module *module);
+
+/* ---- settings.c, with the lock held ---- */
+
+bool wh_is_wanted(wh_wish wish);
+void wh_read_options_once(void);
+wh_settings wh_chosen_settings(void);
+
+/* Ends the process, where carrying on would skip the program's kernels, or run them on a heap that the user did not ask
+ * for. */
+_Noreturn void wh_stop(void);
 
 /* For a process that ends without ever having had a heap. It says nothing of options that it cannot read. */
 void wh_read_options_at_exit(void);

@@ -10,6 +10,7 @@
 
 #include "expect.cuh"
 #include "new_and_delete.h"
+#include "runtime/driver.h"
 
 constexpr size_t kMiB = size_t{1} << 20;
 
@@ -26,9 +27,9 @@ static bool is_kept(int slot) {
   return block != nullptr;
 }
 
-static size_t limit() {
+static size_t limit(cudaLimit which = cudaLimitMallocHeapSize) {
   size_t bytes = 0;
-  EXPECT_OK(cudaDeviceGetLimit(&bytes, cudaLimitMallocHeapSize));
+  EXPECT_OK(cudaDeviceGetLimit(&bytes, which));
   return bytes;
 }
 
@@ -138,6 +139,33 @@ static void after_an_unseen_reset() {
   EXPECT(live_blocks() == 1);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
+static __device__ __noinline__ int fill_heap_from_depth(int depth) {
+  volatile int frame[48];
+  frame[depth] = depth;
+  if (depth) return fill_heap_from_depth(depth - 1) + frame[depth];
+  for (int n = 0; n < 40; n++) kept[1] = malloc(5000 + 64 * threadIdx.x);
+  return 0;
+}
+
+static __global__ void recurse(int depth) { kept[2] = &kept[fill_heap_from_depth(depth) % 8]; }
+
+// The recursion takes most of the 1 KiB that a thread has by default.
+static void deep_in_a_recursion() {
+  for (int round = 0; round < 2; round++) {
+    EXPECT_OK(cudaDeviceReset());
+    EXPECT_OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 30 * kMiB));
+    EXPECT_OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 24 * kMiB));
+    EXPECT(limit(cudaLimitStackSize) == 1024 + WH_STACK_RESERVE);
+  }
+  recurse<<<2, 64>>>(3);
+  EXPECT_OK(cudaDeviceSetLimit(cudaLimitStackSize, 4096));
+  EXPECT(limit(cudaLimitStackSize) == 4096 + WH_STACK_RESERVE);
+  recurse<<<2, 64>>>(16);
+  EXPECT(wh_heap_reset() == WH_OK);
+  keep<<<1, 1>>>(0);
+}
+
 static void within_the_limit() {
   size_t before = free_memory();
   for (size_t bytes : {size_t{0}, 1000 * kMiB + 1, 100 * kMiB}) {
@@ -164,6 +192,7 @@ static void on_a_crowded_device() {
   void *hog = nullptr;
   EXPECT_OK(cudaMalloc(&hog, free_memory() - 100 * kMiB));
   keep<<<1, 1>>>(0);
+  EXPECT_OK(cudaGetLastError());
   EXPECT(limit() >= 30 * kMiB && limit() <= 50 * kMiB);
 }
 
@@ -235,7 +264,8 @@ int main(int argc, char **argv) {
                                                    TEST(within_the_limit),      TEST(sized_by_options),
                                                    TEST(on_a_crowded_device),   TEST(on_the_second_device_only),
                                                    TEST(with_new_and_delete),   TEST(crashing_on_null),
-                                                   TEST(never_waiting),         TEST(exhausting_a_stack)};
+                                                   TEST(never_waiting),         TEST(exhausting_a_stack),
+                                                   TEST(deep_in_a_recursion)};
   EXPECT(argc == 2 && tests.count(argv[1]));
   tests.at(argv[1])();
   expect_first_launch_served();

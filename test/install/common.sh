@@ -37,6 +37,14 @@ prints() {
   [[ $said == "$1" ]] || fail "${*:2} printed: $said"
 }
 
+# fits_the_stack_reserve LOG: of nvlink's figures for kernels that do little but call the heap.
+fits_the_stack_reserve() {
+  local deepest reserve
+  deepest=$(grep -oE '[0-9]+ stack,' "$1" | sort -n | tail -n1 | cut -d' ' -f1)
+  reserve=$(sed -n 's/^#define WH_STACK_RESERVE //p' "$here/../../host/runtime/driver.h")
+  ((deepest <= reserve)) || fail "the heap's calls need $deepest bytes of stack, and $reserve are reserved"
+}
+
 # loses_constructors PROGRAM: at random, clang 19 emits the kernels that run global constructors and destructors as plain
 # functions, with or without us.
 loses_constructors() { grep -qE '\.func nvptx.device.(init|fini)' "$1"; }

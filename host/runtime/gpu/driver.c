@@ -1,9 +1,6 @@
 /* The driver for CUDA and for HIP. */
 #include "runtime/gpu/vendor.h"
 
-gpu_error GPU_REAL(DeviceSynchronize)(void);
-gpu_error GPU_REAL(StreamSynchronize)(gpu_stream stream);
-
 static _Thread_local gpu_error last_failure;
 
 /* From begin to end, under the runtime's lock. Our own stream waits for none of the program's. */
@@ -40,6 +37,14 @@ static bool still_holds(const void *device_memory, const void *host_memory) {
     }
   }
   return true;
+}
+
+static bool grow_stacks(size_t bytes) {
+  size_t limit = 0;
+  bool grew = ok(GPU_REAL(DeviceGetLimit)(&limit, cudaLimitStackSize)) &&
+              ok(GPU_REAL(DeviceSetLimit)(cudaLimitStackSize, limit + bytes));
+  if (!grew) cudaGetLastError(); /* the program's call goes on, and must not seem to have failed */
+  return grew;
 }
 #endif
 
@@ -130,6 +135,7 @@ wh_driver wh_this_driver = {
 #else
     .back_end = WH_BACK_END_CUDA,
     .still_holds = still_holds,
+    .grow_stacks = grow_stacks,
     .devices_of = WH_BACK_END_CUDA,
     .limit_call = "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)",
     .foreign_advice =

@@ -25,6 +25,11 @@ typedef enum cudaMemcpyKind gpu_copy_kind;
 typedef GPU(Error_t) gpu_error;
 typedef GPU(Stream_t) gpu_stream;
 
+gpu_error GPU_REAL(DeviceSynchronize)(void);
+gpu_error GPU_REAL(StreamSynchronize)(gpu_stream stream);
+gpu_error GPU_REAL(DeviceGetLimit)(size_t *value, gpu_limit limit);
+gpu_error GPU_REAL(DeviceSetLimit)(gpu_limit limit, size_t value);
+
 /* The linker sends the program's calls of `name` to __wrap_name, and ours of __real_name to the vendor.
  * cmake/wrapped.cmake finds the names to wrap by these macros. */
 #define WH_DECLARE_WRAPPED(name, parameters) \

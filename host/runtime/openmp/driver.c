@@ -65,6 +65,20 @@ static void *map_host(void **memory, size_t bytes) {
   return *memory = llvm_omp_target_alloc_host(bytes, device_number());
 }
 
+/* libomptarget has loaded CUDA's driver, and has just made the device's context current to set the heap up. */
+static bool grow_stacks(size_t bytes) {
+  enum { CU_LIMIT_STACK_SIZE = 0 };
+  if (wh_this_driver.devices_of != WH_BACK_END_CUDA) return true;
+  union {
+    void *found;
+    int (*get)(size_t *value, int limit);
+    int (*set)(int limit, size_t value);
+  } getter = {dlsym(RTLD_DEFAULT, "cuCtxGetLimit")}, setter = {dlsym(RTLD_DEFAULT, "cuCtxSetLimit")};
+  size_t limit = 0;
+  return getter.found && setter.found && !getter.get(&limit, CU_LIMIT_STACK_SIZE) &&
+         !setter.set(CU_LIMIT_STACK_SIZE, limit + bytes);
+}
+
 /* libomptarget runs the device's destructors as it shuts down, and then releases the vendor's runtime, with the log
  * that they wrote. Both runtimes count their users, so one more keeps it. */
 static bool outlive(void) {
@@ -119,6 +133,7 @@ wh_driver wh_this_driver = {
     .end = do_nothing,
     .allocate = allocate,
     .release = release,
+    .grow_stacks = grow_stacks,
     .clear = clear,
     .copy = copy,
     .map_host = map_host,
