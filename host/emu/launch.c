@@ -72,7 +72,7 @@ static wh_emu_status run(wh_emu_launch_ launch, const char *known_as, wh_emu_loo
     fprintf(stderr, "warpheap: emulator: %s\n", refusal);
     return wh_emu_pending_error = WH_EMU_BAD_LAUNCH;
   }
-  wh_launch tagged = {known_as, 0, 0};
+  wh_launch tagged = {.kernel = known_as};
   if (wh_runtime_prepare(&wh_this_module, &tagged) != WH_OK) return wh_emu_pending_error = WH_EMU_NO_MEMORY;
   wh_emu_seed(); /* a bad environment ends the process before the device is held */
 

@@ -26,6 +26,7 @@ typedef struct wh_launch {
   const void *kernel;
   size_t shared_bytes; /* dynamic */
   unsigned threads;    /* per block */
+  void *stream;
 } wh_launch;
 
 /* All act on the calling thread's current device, and return false or NULL on failure. Those from `allocate` on are
@@ -46,13 +47,14 @@ typedef struct wh_driver {
   const char *(*describe_kernel)(const void *kernel, size_t *counted_too);
   /* Whether the launch can have that much shared memory, with as many blocks resident. May be NULL. */
   bool (*may_pad)(const wh_launch *launch, size_t shared_bytes);
+  /* Adds to every thread's call stack, and may wait for running kernels to do so. May be NULL. */
+  bool (*grow_stacks)(size_t bytes);
+  bool (*is_captured)(const wh_launch *launch); /* into a graph. May be NULL */
   bool (*begin)(void);
   void (*end)(void);
   void *(*allocate)(size_t bytes);
   void (*release)(void *memory, size_t bytes);
   bool (*free_bytes)(size_t *bytes); /* may be NULL */
-  /* Adds to every thread's call stack, and waits for running kernels to do so. May be NULL. */
-  bool (*grow_stacks)(size_t bytes);
   bool (*clear)(void *memory, size_t bytes);
   bool (*copy)(void *to, const void *from, size_t bytes, wh_direction direction);
   /* Returns the device's address for host memory. It may replace the memory with some that the vendor's runtime owns.

@@ -41,7 +41,8 @@ static bool enter(wh_call *c, wh_module *module) {
     if (is_ours) wh_tell(c, false);
     wh_lose_heap(c->device);
     if (!is_ours || !c->driver->still_holds(watch->log, watch->log)) wh_unmap_log(watch, NULL);
-    c->device->limit.given = c->device->has_stack_reserve = false;
+    c->device->limit.given = false;
+    c->device->stack_reserve = (wh_option){0};
   }
   if (arena->heap.checks && watch->journal->pid != getpid() && c->driver->begin()) {
     wh_fork_journal(watch);
@@ -111,19 +112,6 @@ static void start_generation(wh_device *d) {
   d->generation++;
 }
 
-/* Between the driver's begin and end. Where a kernel recurses or calls through a pointer, no tool sizes its stack, and
- * the heap's calls would come out of what the program counts on. */
-static wh_status reserve_stacks(const wh_call *c) {
-  size_t bytes = wh_the_options.stack_reserve.given ? wh_the_options.stack_reserve.value : WH_STACK_RESERVE;
-  if (c->device->has_stack_reserve || !bytes || !c->driver->grow_stacks) return WH_OK;
-  c->device->has_stack_reserve = true;
-  if (!c->driver->grow_stacks(bytes)) {
-    wh_say("device %d cannot add %s to each thread's stack (%s). A kernel that recurses may overflow it.", c->number,
-           wh_bytes_text(bytes).text, c->driver->last_error());
-  }
-  return WH_OK;
-}
-
 /* Between the driver's begin and end. */
 static wh_status create(const wh_call *c) {
   size_t size = 0;
@@ -147,7 +135,6 @@ static wh_status create(const wh_call *c) {
   } else if (status != WH_OK) {
     wh_say("cannot set up the heap on device %d: %s", c->number, c->driver->last_error());
   } else {
-    reserve_stacks(c);
     if (c->device->recorder) wh_record_new_heap(c->device->recorder);
     start_generation(c->device);
     wh_note_heap(c->device);
@@ -182,6 +169,22 @@ static wh_status publish(const wh_call *c) {
     }
   }
   return status;
+}
+
+/* Where a kernel recurses or calls through a pointer, no tool sizes its stack, and the heap's calls would come out of
+ * what the program counts on. A capture allows no wait, so that is left to its graph's launch. */
+static void reserve_stacks(const wh_call *c, const wh_launch *launch) {
+  const wh_driver *driver = c->driver;
+  wh_option *reserve = &c->device->stack_reserve;
+  if (reserve->given || !driver->grow_stacks || (launch && driver->is_captured && driver->is_captured(launch))) return;
+  size_t bytes = wh_the_options.stack_reserve.given ? wh_the_options.stack_reserve.value : WH_STACK_RESERVE;
+  reserve->given = true;
+  if (!bytes || driver->grow_stacks(bytes)) {
+    reserve->value = bytes;
+  } else {
+    wh_say("device %d cannot add %s to each thread's stack (%s). A kernel that recurses may overflow it.", c->number,
+           wh_bytes_text(bytes).text, driver->last_error());
+  }
 }
 
 static wh_status prepare(const wh_call *c) {
@@ -240,6 +243,7 @@ wh_status wh_runtime_prepare(wh_module *module, wh_launch *launch) {
   wh_call c;
   if (!enter(&c, module)) return WH_ERROR_DEVICE;
   wh_status status = prepare(&c);
+  if (status == WH_OK) reserve_stacks(&c, launch);
   if (status != WH_OK || !c.device->arena.heap.checks) return leave(status);
   wh_note_launch(c.device);
   uint32_t tag = launch && launch->kernel ? wh_tag_launch(&c.device->watch, c.driver, launch) : WH_NO_TAG;
@@ -266,15 +270,17 @@ void wh_runtime_forget(wh_module *module) {
     if (in_driver(&c, destroy) != WH_OK) wh_arena_abandon(&c.device->arena);
   }
   if (c.device->watch.log && in_driver(&c, unmap) != WH_OK) wh_unmap_log(&c.device->watch, NULL);
-  c.device->limit.given = c.device->has_stack_reserve = false;
+  c.device->limit.given = false;
+  c.device->stack_reserve = (wh_option){0};
   leave(WH_OK);
 }
 
-void wh_runtime_stacks_were_sized(wh_module *module) {
+size_t wh_runtime_stack_reserve(wh_module *module) {
   wh_call c;
-  if (!enter(&c, module)) return;
-  c.device->has_stack_reserve = false;
-  leave(c.device->arena.memory ? in_driver(&c, reserve_stacks) : WH_OK);
+  if (!enter(&c, module)) return 0;
+  size_t bytes = c.device->stack_reserve.value;
+  leave(WH_OK);
+  return bytes;
 }
 
 static wh_status resize(const wh_call *c, size_t bytes) {
@@ -299,6 +305,7 @@ static wh_status resize(const wh_call *c, size_t bytes) {
   c->device->limit = (wh_option){.given = true, .value = bytes};
   wh_status status = prepare(c);
   if (status != WH_OK) c->device->limit = before;
+  if (status == WH_OK) reserve_stacks(c, NULL);
   return status;
 }
 

@@ -46,8 +46,8 @@ void wh_runtime_report_abort(void);
 /* Before the device is reset. */
 void wh_runtime_forget(wh_module *module);
 
-/* After the program has set the size of threads' call stacks. */
-void wh_runtime_stacks_were_sized(wh_module *module);
+/* The bytes that were added to every thread's call stack, which the program is not to see in its limit. */
+size_t wh_runtime_stack_reserve(wh_module *module);
 
 wh_status wh_runtime_set_size(wh_module *module, size_t bytes);
 wh_status wh_runtime_get_size(wh_module *module, size_t *bytes);

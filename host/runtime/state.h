@@ -13,10 +13,10 @@
 typedef struct wh_device {
   wh_arena arena;
   wh_watch watch;
-  wh_recorder *recorder; /* NULL without a profile */
-  wh_option limit;       /* as the program set it */
-  unsigned generation;   /* changes whenever modules must be told of the heap again */
-  bool has_stack_reserve;
+  wh_recorder *recorder;   /* NULL without a profile */
+  wh_option limit;         /* as the program set it */
+  unsigned generation;     /* changes whenever modules must be told of the heap again */
+  wh_option stack_reserve; /* what was added to threads' stacks; given once that was tried */
 } wh_device;
 
 /* What one call works on. */

@@ -33,6 +33,12 @@ static size_t limit(cudaLimit which = cudaLimitMallocHeapSize) {
   return bytes;
 }
 
+static size_t whole_stack() {
+  size_t bytes = 0;
+  EXPECT_OK(cuCtxGetLimit(&bytes, CU_LIMIT_STACK_SIZE));
+  return bytes;
+}
+
 static size_t free_memory() {
   size_t bytes = 0;
   size_t total = 0;
@@ -96,8 +102,10 @@ static void inside_an_unseen_capture() {
   EXPECT_OK(__real_cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   keep<<<1, 1, 0, stream>>>(0);
   EXPECT_OK(cudaStreamEndCapture(stream, &graph));
+  EXPECT(whole_stack() < WH_STACK_RESERVE);
   EXPECT_OK(cudaGraphInstantiate(&replay, graph));
   EXPECT_OK(cudaGraphLaunch(replay, stream));
+  EXPECT(whole_stack() > WH_STACK_RESERVE);
 }
 
 static void by_many_threads() {
@@ -156,12 +164,15 @@ static void deep_in_a_recursion() {
     EXPECT_OK(cudaDeviceReset());
     EXPECT_OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 30 * kMiB));
     EXPECT_OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 24 * kMiB));
-    EXPECT(limit(cudaLimitStackSize) == 1024 + WH_STACK_RESERVE);
+    EXPECT(limit(cudaLimitStackSize) == 1024 && whole_stack() == 1024 + WH_STACK_RESERVE);
   }
   recurse<<<2, 64>>>(3);
   EXPECT_OK(cudaDeviceSetLimit(cudaLimitStackSize, 4096));
-  EXPECT(limit(cudaLimitStackSize) == 4096 + WH_STACK_RESERVE);
-  recurse<<<2, 64>>>(16);
+  for (int round = 0; round < 2; round++) {
+    recurse<<<2, 64>>>(16);
+    EXPECT(whole_stack() == 4096 + WH_STACK_RESERVE);
+    EXPECT_OK(cudaDeviceSetLimit(cudaLimitStackSize, limit(cudaLimitStackSize)));
+  }
   EXPECT(wh_heap_reset() == WH_OK);
   keep<<<1, 1>>>(0);
 }

@@ -6,11 +6,11 @@ WH_WRAP_LAUNCH(cudaGraphAddKernelNode,
                 const struct cudaKernelNodeParams *kernel),
                (node, graph, after, count, kernel ? &copy : NULL),
                struct cudaKernelNodeParams copy = kernel ? *kernel : (struct cudaKernelNodeParams){0}, copy.func,
-               copy.blockDim, copy.sharedMemBytes)
+               copy.blockDim, copy.sharedMemBytes, NULL)
 WH_WRAP_LAUNCH(cudaGraphAddNode,
                (cudaGraphNode_t * node, cudaGraph_t graph, const cudaGraphNode_t *after, const cudaGraphEdgeData *edges,
                 size_t count, struct cudaGraphNodeParams *what),
                (node, graph, after, edges, count, is_kernel ? &copy : what),
                bool is_kernel = what && what->type == cudaGraphNodeTypeKernel;
                struct cudaGraphNodeParams copy = is_kernel ? *what : (struct cudaGraphNodeParams){0},
-               is_kernel ? copy.kernel.func : NULL, copy.kernel.blockDim, copy.kernel.sharedMemBytes)
+               is_kernel ? copy.kernel.func : NULL, copy.kernel.blockDim, copy.kernel.sharedMemBytes, NULL)

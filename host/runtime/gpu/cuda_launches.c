@@ -6,7 +6,7 @@
   WH_WRAP_LAUNCH(name, (const cudaLaunchConfig_t *how, const void *kernel, void **arguments),           \
                  (how ? &copy : NULL, kernel, arguments),                                               \
                  cudaLaunchConfig_t copy = how ? *how : (cudaLaunchConfig_t){0}, kernel, copy.blockDim, \
-                 copy.dynamicSmemBytes)
+                 copy.dynamicSmemBytes, copy.stream)
 #define COPY_PARAMETERS (void *to, const void *from, size_t bytes, gpu_copy_kind kind)
 
 WH_WRAP_PLAIN(__cudaLaunchKernel, size_t) /* <<<>>> */

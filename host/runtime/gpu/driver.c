@@ -46,6 +46,13 @@ static bool grow_stacks(size_t bytes) {
   if (!grew) cudaGetLastError(); /* the program's call goes on, and must not seem to have failed */
   return grew;
 }
+
+/* Stream 0 is the thread's own, or else the legacy stream, which cannot be captured. */
+static bool is_captured(const wh_launch *launch) {
+  enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  ok(cudaStreamIsCapturing(launch->stream ? launch->stream : cudaStreamPerThread, &status));
+  return status != cudaStreamCaptureStatusNone;
+}
 #endif
 
 /* These fail only where the launch itself is about to. */
@@ -136,6 +143,7 @@ wh_driver wh_this_driver = {
     .back_end = WH_BACK_END_CUDA,
     .still_holds = still_holds,
     .grow_stacks = grow_stacks,
+    .is_captured = is_captured,
     .devices_of = WH_BACK_END_CUDA,
     .limit_call = "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)",
     .foreign_advice =

@@ -8,7 +8,7 @@ WH_WRAP_PLAIN(hipLaunchCooperativeKernel_spt, unsigned)
 WH_WRAP_LAUNCH(hipExtLaunchKernel,
                (const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, gpu_stream stream,
                 hipEvent_t start, hipEvent_t stop, int flags),
-               (kernel, grid, block, arguments, shared, stream, start, stop, flags), , kernel, block, shared)
+               (kernel, grid, block, arguments, shared, stream, start, stop, flags), , kernel, block, shared, stream)
 WH_WRAP_START(hipLaunchByPtr, (const void *kernel), (kernel))
 WH_WRAP_START(hipStreamBeginCapture, (gpu_stream stream, hipStreamCaptureMode mode), (stream, mode))
 WH_WRAP_START(hipGraphLaunch, (hipGraphExec_t graph, gpu_stream stream), (graph, stream))

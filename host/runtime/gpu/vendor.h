@@ -45,20 +45,20 @@ gpu_error GPU_REAL(DeviceSetLimit)(gpu_limit limit, size_t value);
   }
 
 /* The same for one kernel. `first` may declare a copy of the parameters, so that `shared` can be changed. */
-#define WH_WRAP_LAUNCH(name, parameters, arguments, first, kernel, block, shared) \
-  WH_DECLARE_WRAPPED(name, parameters);                                           \
-  gpu_error __wrap_##name parameters {                                            \
-    first;                                                                        \
-    wh_launch launch = {kernel, shared, (block).x * (block).y * (block).z};       \
-    wh_status status = wh_runtime_prepare(&wh_this_module, &launch);              \
-    (shared) = (__typeof__(shared))launch.shared_bytes;                           \
-    return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status);   \
+#define WH_WRAP_LAUNCH(name, parameters, arguments, first, kernel, block, shared, stream) \
+  WH_DECLARE_WRAPPED(name, parameters);                                                   \
+  gpu_error __wrap_##name parameters {                                                    \
+    first;                                                                                \
+    wh_launch launch = {kernel, shared, (block).x * (block).y * (block).z, stream};       \
+    wh_status status = wh_runtime_prepare(&wh_this_module, &launch);                      \
+    (shared) = (__typeof__(shared))launch.shared_bytes;                                   \
+    return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status);           \
   }
 
 #define WH_WRAP_PLAIN(name, shared_type)                                                                               \
   WH_WRAP_LAUNCH(name,                                                                                                 \
                  (const void *kernel, dim3 grid, dim3 block, void **arguments, shared_type shared, gpu_stream stream), \
-                 (kernel, grid, block, arguments, shared, stream), , kernel, block, shared)
+                 (kernel, grid, block, arguments, shared, stream), , kernel, block, shared, stream)
 
 /* A call after which kernels have ended, so their faults can be told before the program acts on its error. */
 #define WH_WRAP_WAIT(name, parameters, arguments) \

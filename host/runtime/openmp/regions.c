@@ -87,7 +87,7 @@ WH_WRAP_OPENMP(__tgt_target_kernel, int,
   int number = 0;
   bool offloads = has_images && wh_this_driver.current_device(&number);
   uint32_t asked = arguments->dynamic_shared_bytes;
-  wh_launch launch = {region, asked > least_shared_bytes ? asked : least_shared_bytes, 0};
+  wh_launch launch = {region, asked > least_shared_bytes ? asked : least_shared_bytes, 0, NULL};
   if (offloads && wh_runtime_prepare(&wh_this_module, &launch) != WH_OK) exit(EXIT_FAILURE); /* it has said why */
   if (launch.shared_bytes > least_shared_bytes) arguments->dynamic_shared_bytes = (uint32_t)launch.shared_bytes;
   int result = __real___tgt_target_kernel(location, device, teams, threads, region, arguments);
