@@ -1,6 +1,6 @@
 // Times every interface that users call. One source is built three ways, and bench/run sets the results side by side:
-// against warpheap, alone for the vendor's heap, and with -DBENCH_BUMP for a bump pointer that never reuses memory.
-// Prints "name<TAB>microseconds", the median of a few rounds, for each case whose name contains the argument.
+// against warpheap, alone for the vendor's heap, and with -DBENCH_BUMP for a bump pointer that takes nothing back.
+// `bench [TEXT [ROUNDS]]` prints "name<TAB>microseconds", the median round, for each case whose name contains the text.
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -121,12 +121,22 @@ static __global__ void build_graph(void **lists, unsigned seed) {
 
 static void **blocks;
 static const char *filter = "";
+static unsigned rounds = 3;
+
+// Keeps the GPU busy while the host queues the work, whose launches would otherwise take longer than they run.
+static __global__ void wait_for_host() {
+  long long start = clock64();
+  while (clock64() - start < 100000) __nanosleep(1000);
+}
+
+static __global__ void do_nothing() {}
 
 static float time_of(const std::function<void()> &work) {
   cudaEvent_t start;
   cudaEvent_t stop;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&stop));
+  wait_for_host<<<1, 1>>>();
   check(cudaEventRecord(start));
   work();
   check(cudaEventRecord(stop));
@@ -144,20 +154,21 @@ struct Case {
   std::function<void()> prepare;
   std::function<void(unsigned seed)> timed;
   bool expects_null = false;
-  unsigned rounds = 3;
+  bool runs_once = false;
 };
 
 static void run(const Case &c) {
   if (!strstr(c.name, filter)) return;
-  check(cudaDeviceReset());
   heap::create(c.heap_bytes);
+  unsigned failed = 0;
+  check(cudaMemcpyToSymbol(nulls, &failed, sizeof failed));
   check(cudaMalloc(&blocks, kMany * sizeof *blocks));
   check(cudaMemset(blocks, 0, kMany * sizeof *blocks));
   if (c.prepare) c.prepare();
-  std::vector<float> times(c.rounds);
-  for (unsigned round = 0; round < c.rounds; round++) times[round] = time_of([&] { c.timed(round * 0x9e3779b1U); });
-  unsigned failed = 0;
+  std::vector<float> times(c.runs_once ? 1 : rounds);
+  for (unsigned round = 0; round < times.size(); round++) times[round] = time_of([&] { c.timed(round * 0x9e3779b1U); });
   check(cudaMemcpyFromSymbol(&failed, nulls, sizeof failed));
+  check(cudaFree(blocks));
   std::sort(times.begin(), times.end());
   if (!failed || c.expects_null) printf("%s\t%.1f\n", c.name, times[times.size() / 2]);
   fflush(stdout);
@@ -190,10 +201,10 @@ static Case steady(const char *name, unsigned threads, Sizes sizes, size_t heap_
 }
 
 // Few requests fail while the heap is filled, so the first round finds little of that known.
-static Case refusal(const char *name, unsigned size, unsigned rounds) {
+static Case refusal(const char *name, unsigned size, bool runs_once) {
   auto fill = [] { LAUNCH(leak, 251 * 256, Sizes{4096, 0}); };
   auto ask = [=](unsigned) { LAUNCH(take<Call::Malloc>, kMany, blocks, Sizes{size, 0}, 0); };
-  return {name, 256 * kMiB, fill, ask, true, rounds};
+  return {name, 256 * kMiB, fill, ask, true, runs_once};
 }
 
 static Case frames(const char *name, unsigned threads, Sizes depths, unsigned times) {
@@ -202,6 +213,10 @@ static Case frames(const char *name, unsigned threads, Sizes depths, unsigned ti
 
 int main(int argc, char **argv) {
   if (argc > 1) filter = argv[1];
+  if (argc > 2) rounds = strtoul(argv[2], nullptr, 10) | 1;
+  run({"1,000 launches of an empty kernel", 256 * kMiB, nullptr, [](unsigned) {
+         for (int n = 0; n < 1000; n++) do_nothing<<<1, 1>>>();
+       }});
   run(burst<Call::Malloc>("malloc 48 B, 1K threads", kFew, {48, 0}));
   run(burst<Call::Malloc>("malloc 48 B", kMany, {48, 0}));
   run(burst<Call::Malloc>("malloc 700 B", kMany, {700, 0}));
@@ -231,10 +246,10 @@ int main(int argc, char **argv) {
   run(steady("steady 16 B to 16 KiB, 15% full, 16K threads", 16384, {16, 10}, 256 * kMiB));
   run(steady("steady 16 B to 4 KiB, 40% full", kMany, {16, 8}, 256 * kMiB));
   run(steady("steady 16 KiB to 256 KiB, 35% full, 1K threads", kFew, {16384, 4}, 256 * kMiB));
-  run(refusal("NULL for 64 B, first time", 64, 1));
-  run(refusal("NULL for 64 B", 64, 3));
-  run(refusal("NULL for 100 KB, first time", 100000, 1));
-  run(refusal("NULL for 100 KB", 100000, 3));
+  run(refusal("NULL for 64 B, first time", 64, true));
+  run(refusal("NULL for 64 B", 64, false));
+  run(refusal("NULL for 100 KB, first time", 100000, true));
+  run(refusal("NULL for 100 KB", 100000, false));
   run(frames("stack, one frame, once", kMany, {1, 0}, 1));
   run(frames("stack, one frame, 64 times, 1K threads", kFew, {1, 0}, 64));
   run(frames("stack, depth 16, twice", kMany, {16, 0}, 2));

@@ -12,14 +12,12 @@ namespace heap {
 constexpr unsigned kCursors = 256;
 __device__ unsigned long long cursors[kCursors][16];
 __constant__ char *base;
-__constant__ size_t share;
+constexpr size_t kShare = size_t{32} << 20;  // of each cursor, which goes round it
 
-static void create(size_t) {
-  size_t bytes = size_t{32} << 20;
-  char *memory = nullptr;
-  cudaMalloc(&memory, bytes * kCursors);
+static void create(size_t /*bytes*/) {
+  static char *memory;
+  if (!memory) cudaMalloc(&memory, kShare * (kCursors + 1));
   cudaMemcpyToSymbol(base, &memory, sizeof memory);
-  cudaMemcpyToSymbol(share, &bytes, sizeof bytes);
 }
 
 static __device__ unsigned multiprocessor() {
@@ -35,7 +33,7 @@ static __device__ __noinline__ void *allocate_aligned(size_t size, unsigned alig
   size_t each = __reduce_max_sync(lanes, (unsigned)(size + alignment - 1) & ~(alignment - 1));
   size_t at = rank ? 0 : atomicAdd(&cursors[home][0], each * __popc(lanes));
   at = __shfl_sync(lanes, at, __ffs(lanes) - 1) + each * rank;
-  return at + each <= share ? base + home * share + at : nullptr;
+  return base + home * kShare + at % kShare;
 }
 
 static __device__ void *allocate(size_t size) { return allocate_aligned(size, 16); }
@@ -46,7 +44,15 @@ static __device__ void release(void *) {
   if (threadIdx.x % 32 == __ffs(lanes) - 1) atomicAdd(&cursors[multiprocessor()][1], __popc(lanes));
 }
 #else
-static void create(size_t bytes) { cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes); }
+static void create(size_t bytes) {
+#ifdef BENCH_WARPHEAP
+  wh_heap_reset();
+#else
+  cudaDeviceReset();
+#endif
+  cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes);
+}
+
 static __device__ void *allocate(size_t size) { return malloc(size); }
 static __device__ void *allocate_array(size_t size) { return new char[size]; }
 static __device__ void *allocate_aligned(size_t size, unsigned alignment) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEAM = 256, FEW = 4, MANY = 528, ROUNDS = 3 };
+enum { TEAM = 256, FEW = 4, MANY = 528, MOST_ROUNDS = 101 };
 
 #pragma omp begin declare target
 void *volatile escaped;
@@ -77,28 +77,30 @@ static double device_microseconds(void) {
 }
 
 static const char *filter = "";
+static size_t rounds = 3;
+
+static int by_value(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
 
 /* The median, less what reading the clock takes. */
 static void run(const char *name, void (*region)(int teams, int times), int teams, int times) {
   if (!strstr(name, filter)) return;
-  double sum = 0;
-  double least = 1e30;
-  double most = -1e30;
-  for (int round = 0; round < ROUNDS; round++) {
+  double taken[MOST_ROUNDS];
+  for (size_t round = 0; round < rounds; round++) {
     double before = device_microseconds();
     double start = device_microseconds();
     region(teams, times);
-    double time = device_microseconds() - start - (start - before);
-    sum += time;
-    least = time < least ? time : least;
-    most = time > most ? time : most;
+    taken[round] = device_microseconds() - start - (start - before);
   }
-  printf("%s\t%.1f\n", name, sum - least - most);
+  qsort(taken, rounds, sizeof *taken, by_value);
+  printf("%s\t%.1f\n", name, taken[rounds / 2]);
   fflush(stdout);
 }
 
 int main(int argc, char **argv) {
   if (argc > 1) filter = argv[1];
+  if (argc > 2) rounds = strtoul(argv[2], NULL, 10) % MOST_ROUNDS | 1;
   run("no frame", frames, MANY, 0);
   run("one frame, once", frames, MANY, 1);
   run("one frame, 64 times, 1K threads", frames, FEW, 64);
