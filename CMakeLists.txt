@@ -31,8 +31,9 @@ wh_own_target(warpheap_runtime)
 target_link_libraries(warpheap_runtime PRIVATE $<BUILD_INTERFACE:warpheap_findings>)
 # Its exit handler must outlive a plug-in that brought it in.
 target_link_options(warpheap_runtime PRIVATE LINKER:-z,nodelete,--exclude-libs,ALL)
-set_target_properties(warpheap_runtime PROPERTIES OUTPUT_NAME warpheap EXPORT_NAME runtime
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Programs hold their own copies of the device code and of a driver. Raise SOVERSION with any change to what those share
+# with the runtime: runtime.h, driver.h, and the device's layout headers.
+set_target_properties(warpheap_runtime PROPERTIES OUTPUT_NAME warpheap EXPORT_NAME runtime SOVERSION 1)
 install(TARGETS warpheap_runtime EXPORT warpheap)
 
 foreach(back_end cuda hip openmp emu)
