@@ -6,7 +6,8 @@
 #include <warpheap/emu/inner.h>
 #include <warpheap/warpheap.h>
 
-#include "emu/reuse.h"
+#include "emu/shelf.h"
+#include "heap/heap.h"
 
 #define WH_CALLER \
   ((const char *)((uintptr_t)__builtin_return_address(0) | WH_ADDRESS_BIT)) /* NOLINT(performance-no-int-to-ptr) */
@@ -16,10 +17,10 @@
 #define WH_VISIBLE __attribute__((visibility("protected")))
 
 /* In the mode `coverage`, fast_size is zero, so that the heap sees every site. */
-#define WH_EMU_MALLOC(size, label)                                                                                    \
-  __extension__({                                                                                                     \
-    void *block;                                                                                                      \
-    !WH_RARELY(!wh_the_heap.fast_size) && wh_emu_reuse(size, &block) ? block : wh_malloc_at_(size, label, WH_CALLER); \
+#define WH_EMU_MALLOC(size, label)                                                  \
+  __extension__({                                                                   \
+    void *block = WH_RARELY(!wh_the_heap.fast_size) ? NULL : wh_emu_unshelve(size); \
+    block ? block : wh_malloc_at_(size, label, WH_CALLER);                          \
   })
 
 #define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \
@@ -33,7 +34,7 @@
   void __wrap_##name parameters {                        \
     if (!wh_emu_here_.running) {                         \
       __real_##name arguments;                           \
-    } else if (WH_RARELY(!wh_emu_keep_for_reuse(p))) {   \
+    } else if (WH_RARELY(!wh_emu_shelve(p))) {           \
       wh_free_at_(p, label, WH_CALLER);                  \
     }                                                    \
   }

@@ -200,6 +200,8 @@ typedef struct wh_heap {
   uint64_t *shadow, *rings;
   uint16_t *briefs;
   wh_injection injection;
+
+  uint8_t *tags; /* on the emulator, a byte per granule: see emu/shelf.h */
 } wh_heap;
 
 #endif

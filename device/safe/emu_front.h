@@ -8,16 +8,25 @@
 #define WH_SAFE_EMU_FRONT_H
 
 #include "emu/poison.h"
-#include "emu/reuse.h"
+#include "emu/shelf.h"
 
 WH_INLINE bool wh_front_is_quick(void) {
   return wh_the_heap.marked_fast_size && !wh_emu_here_.is_seeded && !wh_emu_has_sanitizer();
 }
 
-/* The block has been freed, though the heap does not know yet. */
-WH_INLINE bool wh_front_holds(const void *block) {
-  return wh_offset_of(block) < wh_the_heap.block_bytes && wh_emu_is_shelved(wh_offset_of(block) / WH_GRANULE);
+/* Zero for a pointer at which no block can start. */
+WH_INLINE uint32_t wh_tag_of(const void *block) {
+  uint64_t offset = wh_offset_of(block);
+  if (offset >= wh_the_heap.block_bytes || offset % WH_GRANULE) return 0;
+  return __atomic_load_n(&wh_the_heap.tags[offset / WH_GRANULE], __ATOMIC_RELAXED);
 }
+
+WH_INLINE void wh_set_tag(uint64_t granule, uint8_t tag) {
+  __atomic_store_n(&wh_the_heap.tags[granule], tag, __ATOMIC_RELAXED);
+}
+
+/* The block has been freed, though the heap does not know yet. */
+WH_INLINE bool wh_front_holds(const void *block) { return wh_tag_of(block) == WH_EMU_SHELVED; }
 
 /* The program may now use `size` bytes of a live block, and no more. */
 WH_INLINE void wh_front_lend(const void *block, size_t size) {
@@ -33,6 +42,8 @@ WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, 
   if (wh_front_is_quick()) {
     if (size <= WH_EMU_SHELF_GRANULES * WH_GRANULE) {
       WH_UNSCHEDULED(block = wh_take(size, alignment));
+      if (block && !wh_needs_span(size, alignment))
+        wh_set_tag(wh_offset_of(block) / WH_GRANULE, (uint8_t)(wh_whole_granules(size) / WH_GRANULE));
     } else if (!wh_emu_shelves_are_closed()) {
       block = wh_take(size, alignment);
     }
@@ -47,11 +58,14 @@ WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, 
 /* `fast_size` is as for wh_malloc_below. In the mode `coverage` it is zero for a call that has no mark. */
 WH_INLINE void *wh_front_malloc(uint64_t fast_size, size_t size, size_t alignment, wh_caller caller) {
   if (WH_RARELY(fast_size != wh_the_heap.marked_fast_size)) wh_identify(caller, 0);
-  void *block;
-  return alignment <= WH_GRANULE && wh_emu_reuse(size, &block) ? block : wh_malloc_behind(size, alignment, caller);
+  void *block = alignment <= WH_GRANULE ? wh_emu_unshelve(size) : NULL;
+  return block ? block : wh_malloc_behind(size, alignment, caller);
 }
 
-WH_PRIVATE void wh_give_unshelved(uint64_t granule) { WH_UNSCHEDULED(wh_give(granule * WH_GRANULE)); }
+WH_PRIVATE void wh_give_unshelved(uint64_t granule) {
+  wh_set_tag(granule, 0);
+  WH_UNSCHEDULED(wh_give(granule * WH_GRANULE));
+}
 
 /* A block that is reused in place never joins the holes beside it, which only a heap that is under half full can
  * afford. */
@@ -67,19 +81,20 @@ WH_PRIVATE WH_OUT_OF_LINE bool wh_seems_roomy(void) {
 }
 
 WH_PRIVATE WH_OUT_OF_LINE void wh_free_behind(void *block, wh_caller caller) {
-  wh_emu_measured found;
-  if (!wh_front_is_quick() || !wh_emu_measure(block, &found)) {
+  uint32_t tag = wh_tag_of(block);
+  if (tag == WH_EMU_SHELVED) {
+    wh_record_bad_free(block, caller);
+  } else if (!tag || !wh_front_is_quick()) {
+    if (tag) wh_set_tag(wh_offset_of(block) / WH_GRANULE, 0);
     wh_front_lend(block, 0);
     wh_safe_free(block, caller);
-  } else if (wh_front_holds(block)) {
-    wh_record_bad_free(block, caller);
-  } else if (!wh_emu_open_shelf(wh_seems_roomy, wh_give_unshelved) || !wh_emu_keep_for_reuse(block)) {
-    WH_UNSCHEDULED(wh_safe_free(block, caller));
+  } else if (!wh_emu_open_shelf(wh_seems_roomy, wh_give_unshelved) || !wh_emu_shelve(block)) {
+    wh_give_unshelved(wh_offset_of(block) / WH_GRANULE);
   }
 }
 
 WH_INLINE void wh_front_free(void *block, wh_caller caller) {
-  if (!wh_emu_keep_for_reuse(block)) wh_free_behind(block, caller);
+  if (!wh_emu_shelve(block)) wh_free_behind(block, caller);
 }
 
 #endif

@@ -164,6 +164,7 @@ void wh_emu_enter_block(wh_emu_block *block) {
   warpSize = (int)job->settings.lanes;
   wh_emu_here_ = (wh_emu_core_){.is_seeded = job->settings.seed != 0,
                                 .first_warp = (unsigned)block->number * job->block_warps,
+                                .spread = job->settings.seed ? 0 : block->seat * 37,
                                 .kernel = job->tag,
                                 .launch = job->serial,
                                 .dynamic_shared = block->dynamic_shared};

@@ -73,6 +73,7 @@ wh_driver wh_this_driver = {
     .devices_of = WH_BACK_END_EMULATOR,
     .limit_call = "wh_heap_set_size()",
     .foreign_advice = " It may come from the host's malloc.",
+    .needs_tags = true,
     .current_device = current_device,
     .use_device = use_device,
     .describe_kernel = describe_kernel,

@@ -43,7 +43,8 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   size_t groups = round_up(sizeof(wh_control), LINE);
   size_t rooms = round_up(groups + heap->room_level_start[1] * sizeof(wh_group), LINE);
   size_t pages = round_up(rooms + heap->room_level_start[heap->root_level + 1] * sizeof(uint64_t), LINE);
-  size_t rings = round_up(pages + heap->page_count * sizeof(wh_page), LINE);
+  size_t tags = round_up(pages + heap->page_count * sizeof(wh_page), LINE);
+  size_t rings = tags + (driver->needs_tags ? heap->block_bytes / WH_GRANULE : 0);
   size_t shadow = rings + wh_ring_slots(ring_bytes) * sizeof(uint64_t);
   bool counts = settings->profile_mode == WH_COUNTS;
   bool has_shadow = wh_has_shadow(settings);
@@ -61,6 +62,7 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   heap->groups = (wh_group *)(memory + groups);
   heap->rooms = (uint64_t *)(memory + rooms);
   heap->pages = (wh_page *)(memory + pages);
+  heap->tags = driver->needs_tags ? (uint8_t *)(memory + tags) : NULL;
   heap->rings = (uint64_t *)(memory + rings);
   heap->shadow = has_shadow ? (uint64_t *)(memory + shadow) : NULL;
   heap->briefs = has_briefs ? (uint16_t *)(memory + briefs) : NULL;

@@ -37,6 +37,7 @@ typedef struct wh_driver {
   const char *limit_call;     /* how a program sets the heap's size */
   const char *limit_variable; /* the environment variable that does, or NULL */
   const char *foreign_advice; /* where else a pointer from outside the heap can come from */
+  bool needs_tags;            /* wh_heap.tags */
   bool (*current_device)(int *device);
   bool (*use_device)(int device);
   bool (*synchronize)(void);

@@ -54,6 +54,7 @@ typedef struct wh_emu_core_ {
   bool is_seeded;
   bool is_unscheduled; /* the thread goes through the heap alone, and is not to be suspended */
   unsigned first_warp; /* of the block, counted through the grid */
+  unsigned spread;     /* keeps cores off each other's pages, and so cache lines */
   unsigned kernel;
   uint64_t launch; /* counts them */
   void *dynamic_shared;
