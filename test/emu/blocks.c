@@ -219,6 +219,38 @@ static void a_free_on_one_core_makes_room_on_another(void **state) {
   assert_int_equal(wh_heap_reset(), WH_OK);
 }
 
+static __global__ void replace_block(void **block, size_t size) {
+  free(*block);
+  *block = size ? malloc(size) : NULL;
+}
+
+/* A core that took the small block for the large one that lay there before would hand it out again as such. */
+static void a_block_is_not_taken_for_an_earlier_one_in_its_place(void **state) {
+  (void)state;
+  enum { BY_FREE, BY_SEEDED_FREE, BY_RESET, WAYS };
+  for (int way = 0; way < WAYS; way++) {
+    void *large = NULL;
+    void *small = NULL;
+    void *neighbour = NULL;
+    assert_int_equal(wh_heap_set_size((size_t)(64 + way) << 20), WH_OK);
+    WH_LAUNCH(replace_block, 1, 1, &large, 1024);
+    __attribute__((unused)) void *place = large;
+    wh_emu_set_seed(way == BY_SEEDED_FREE);
+    if (way == BY_RESET) assert_int_equal(wh_heap_reset(), WH_OK);
+    if (way != BY_RESET) WH_LAUNCH(replace_block, 1, 1, &large, 0);
+    wh_emu_set_seed(1);
+    WH_LAUNCH(replace_block, 1, 1, &small, 16);
+    WH_LAUNCH(replace_block, 1, 1, &neighbour, 16);
+    wh_emu_set_seed(0);
+#ifndef __SANITIZE_ADDRESS__ /* whose quarantine delays reuse */
+    assert_ptr_equal(small, place);
+#endif
+    WH_LAUNCH(replace_block, 1, 1, &small, 1024);
+    assert_true((uintptr_t)neighbour - (uintptr_t)small >= 1024);
+    assert_int_equal(wh_heap_reset(), WH_OK);
+  }
+}
+
 static void a_forked_child_has_its_own_workers(void **state) {
   (void)state;
   unsigned long long total = 0;
@@ -246,6 +278,7 @@ int main(int argc, char **argv) {
       TEST(a_full_mask_of_32_bits_serves_64_lanes),
       TEST(a_seed_replays_blocks_on_their_own_host_threads),
       TEST(a_free_on_one_core_makes_room_on_another),
+      TEST(a_block_is_not_taken_for_an_earlier_one_in_its_place),
       TEST(a_forked_child_has_its_own_workers),
   };
   if (argc > 1) cmocka_set_test_filter(argv[1]);

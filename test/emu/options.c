@@ -49,7 +49,7 @@ static void text_may_be_quoted(void **state) {
 static void a_mistake_is_named(void **state) {
   (void)state;
   static const char *const cases[][2] = {
-      {"heapsize=1G", "unknown option 'heapsize'; the options are heap_size, count"},
+      {"heapsize=1G", "unknown option 'heapsize'; the options are heap_size, stack_reserve, count"},
       {"heap_size", "heap_size needs a size such as 512M or 1.5G, not ''"},
       {"heap_size=-1", "not '-1'"},
       {"heap_size=1X:count=1", "not '1X'"},
