@@ -93,7 +93,6 @@ WH_INLINE bool wh_bump(wh_lanes lanes, uint32_t leader, wh_batch batch, uint32_t
   } else {
     uint32_t row = step.position / WH_PAGE_GRANULES;
     bool is_due = !wraps && wh_review_is_due(first, step.position);
-    uint64_t sample = WH_RARELY(is_due) ? wh_sample(step.course, row, wh_rank(lanes)) : 0; /* before the acquire */
     uint32_t position = first + (batch.total <= batch.slack ? 0 : before * batch.stretch >> 10);
     wh_lanes sharers = wh_match(lanes, position / WH_PAGE_GRANULES);
     leader = wh_last_lane(sharers);
@@ -101,6 +100,7 @@ WH_INLINE bool wh_bump(wh_lanes lanes, uint32_t leader, wh_batch batch, uint32_t
     before = batch.uniform ? wh_rank(sharers) * size : before - wh_shuffle(lanes, before, wh_first_lane(sharers));
     claimed = batch.uniform ? wh_count_lanes(sharers) * size : before + size;
     way.page = wh_page_under(step.course, position, wraps);
+    uint64_t sample = WH_RARELY(is_due) ? wh_sample(step.course, row, wh_rank(lanes)) : 0; /* before the acquire */
     way.found = wh_claim_top(lanes, leader, leader == lane, way.page, claimed);
     stops = wh_any(lanes, way.found + claimed > WH_PAGE_GRANULES);
     if (WH_RARELY(is_due)) {

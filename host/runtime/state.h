@@ -27,7 +27,8 @@ typedef struct wh_call {
   wh_device *device;
 } wh_call;
 
-/* Guards all below. Nothing waits for a kernel while holding it, except to release a heap, and at exit. */
+/* Guards all below. Nothing waits for a kernel while holding it, except to release a heap or enlarge stacks, and at
+ * exit. */
 extern pthread_mutex_t wh_lock;
 extern wh_device wh_devices[WH_BACK_ENDS][WH_MAX_DEVICES];
 extern wh_module *wh_modules;
