@@ -1,5 +1,16 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(warpheap VERSION 0.1.0 DESCRIPTION "A heap for GPU kernels" LANGUAGES C CXX)
+
+if((CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16) OR
+   (CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_COMPILER_VERSION VERSION_LESS 19))
+  message(FATAL_ERROR "warpheap: it is written in C23, for GCC 16 or clang 19, and ${CMAKE_C_COMPILER} is version "
+    "${CMAKE_C_COMPILER_VERSION}")
+endif()
+# These reach no further than this project. nvcc 13.0 stops at C++20.
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 if(PROJECT_IS_TOP_LEVEL)

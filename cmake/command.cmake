@@ -20,8 +20,7 @@ add_executable(warpheap_command
   ${cli}/child.c ${cli}/job.c ${cli}/job_json.c ${cli}/main.c ${cli}/profile_json.c ${cli}/running.c ${cli}/summary.c
   ${cli}/tables.c ${cli}/tools.c ${cli}/export/html.c ${cli}/export/lcov.c ${cli}/export/perfetto.c ${cli}/export/pprof.c)
 wh_own_target(warpheap_command)
-target_compile_definitions(warpheap_command PRIVATE WH_VERSION="${PROJECT_VERSION}" WH_PAGE_HTML="${cli}/export/page.html")
-set_source_files_properties(${cli}/export/html.c PROPERTIES OBJECT_DEPENDS ${cli}/export/page.html)
+target_compile_definitions(warpheap_command PRIVATE WH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpheap_command PRIVATE warpheap_findings warpheap_pprof ${WARPHEAP_JANSSON} ${WARPHEAP_PROTOBUF} ${WARPHEAP_ZLIB})
 set_target_properties(warpheap_command PROPERTIES OUTPUT_NAME warpheap EXPORT_NAME command)
 add_executable(warpheap::command ALIAS warpheap_command)

@@ -26,7 +26,7 @@ set(hip_flags -fgpu-rdc -D__ockl_dm_alloc=wh_hip_malloc -D__ockl_dm_dealloc=wh_h
 wh_device_unit(${PROJECT_BINARY_DIR}/device_hip.hip abi/hip.hip)
 list(TRANSFORM WH_INCLUDES PREPEND -I OUTPUT_VARIABLE include_flags)
 add_custom_command(OUTPUT device_hip.o DEPENDS ${PROJECT_BINARY_DIR}/device_hip.hip ${WH_DEVICE_FILES} VERBATIM COMMAND_EXPAND_LISTS
-  COMMAND ${WARPHEAP_HIPCC} ${hip_targets} -std=c++17 -O3 -gline-tables-only -fgpu-rdc -fPIC -fvisibility=hidden
+  COMMAND ${WARPHEAP_HIPCC} ${hip_targets} -std=c++20 -O3 -gline-tables-only -fgpu-rdc -fPIC -fvisibility=hidden
     "${WH_WARNINGS}" ${include_flags} -c device_hip.hip -o device_hip.o)
 
 add_library(warpheap_hip STATIC ${PROJECT_BINARY_DIR}/device_hip.o ${hip_wrappers} ${WH_MODULE_SOURCES} ${WH_GPU_SOURCES})

@@ -6,7 +6,7 @@ function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
-set(compile ${TOOLS}/clang -std=gnu11 -O3 -ffreestanding -nostdlibinc -fconvergent-functions -nogpulib -fvisibility=hidden
+set(compile ${TOOLS}/clang -std=gnu23 -O3 -ffreestanding -nostdlibinc -fconvergent-functions -nogpulib -fvisibility=hidden
   -gline-tables-only -fdebug-default-version=2 ${FLAGS})
 if(ARCH MATCHES "^sm_")
   set(triple nvptx64-nvidia-cuda)

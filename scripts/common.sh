@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034 # for the sourcing scripts
 {
-  base_packages=(gcc g++ cmake ninja-build pkg-config libdw-dev valgrind libjansson-dev zlib1g-dev
+  base_packages=(ninja-build pkg-config libdw-dev valgrind libjansson-dev zlib1g-dev
     libprotobuf-c-dev protobuf-c-compiler)
   test_packages=(make libcmocka-dev libxxhash-dev python3 gdb libclang-rt-19-dev openmpi-bin chromium chromium-driver
     python3-selenium golang-go lcov groff-base libboost-context-dev dpkg-dev git)

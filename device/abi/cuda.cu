@@ -2,10 +2,10 @@
 #include "safe/safe.h"
 
 #ifdef __CUDA_ARCH__  // nvcc would otherwise give the host a malloc that exits
-WH_EXPORT void *malloc(size_t size) noexcept { return wh_safe_malloc(size, WH_GRANULE, wh_called(NULL, "malloc@")); }
-WH_EXPORT void free(void *block) noexcept { wh_safe_free(block, wh_called(NULL, "free@")); }
+WH_EXPORT void *malloc(size_t size) noexcept { return wh_safe_malloc(size, WH_GRANULE, wh_called(nullptr, "malloc@")); }
+WH_EXPORT void free(void *block) noexcept { wh_safe_free(block, wh_called(nullptr, "free@")); }
 WH_EXPORT void *__cuda_syscall_aligned_malloc(size_t size, size_t alignment) {
-  return wh_safe_malloc_aligned(size, alignment, wh_called(NULL, "aligned malloc@"));
+  return wh_safe_malloc_aligned(size, alignment, wh_called(nullptr, "aligned malloc@"));
 }
 #endif
 

@@ -17,10 +17,10 @@
 #define WH_VISIBLE __attribute__((visibility("protected")))
 
 /* In the mode `coverage`, fast_size is zero, so that the heap sees every site. */
-#define WH_EMU_MALLOC(size, label)                                                  \
-  __extension__({                                                                   \
-    void *block = WH_RARELY(!wh_the_heap.fast_size) ? NULL : wh_emu_unshelve(size); \
-    block ? block : wh_malloc_at_(size, label, WH_CALLER);                          \
+#define WH_EMU_MALLOC(size, label)                                                     \
+  __extension__({                                                                      \
+    void *block = WH_RARELY(!wh_the_heap.fast_size) ? nullptr : wh_emu_unshelve(size); \
+    block ? block : wh_malloc_at_(size, label, WH_CALLER);                             \
   })
 
 #define WH_WRAP_ALLOCATE(name, parameters, arguments, in_kernel) \

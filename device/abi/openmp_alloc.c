@@ -6,11 +6,10 @@
 #include "safe/safe.h"
 
 /* An allocator with traits needs no memory: its handle is this bit, its alignment, and whether it aborts. */
-#define CUSTOM ((uintptr_t)1 << 62)
-#define ABORTS ((uintptr_t)1 << 61)
+constexpr uintptr_t CUSTOM = (uintptr_t)1 << 62;
+constexpr uintptr_t ABORTS = (uintptr_t)1 << 61;
 
-omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t m, int ntraits, omp_alloctrait_t traits[]) {
-  (void)m;
+omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t, int ntraits, omp_alloctrait_t traits[]) {
   uintptr_t alignment = 1;
   uintptr_t flags = CUSTOM;
   for (int n = 0; n < ntraits; n++) {
@@ -34,7 +33,7 @@ WH_INLINE size_t alignment_with(size_t alignment, omp_allocator_handle_t allocat
 
 WH_INLINE void *must_have(void *block, size_t size) {
   if (!block) {
-    wh_record_fault(WH_FAULT_NO_FALLBACK, size, wh_called(NULL, NULL));
+    wh_record_fault(WH_FAULT_NO_FALLBACK, size, wh_called(nullptr, nullptr));
     wh_trap();
   }
   return block;
@@ -46,13 +45,13 @@ WH_INLINE void *with_fallback(void *block, size_t size, omp_allocator_handle_t a
 
 /* Defines a routine, and a twin that is also told its caller, to which the compiler plug-in sends calls. */
 #define UNPACK(...) __VA_ARGS__
-#define ROUTINE(name, parameters, arguments)                                           \
-  void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place);      \
-  void *name parameters { return wh_##name##_at_(UNPACK arguments, NULL, #name "@"); } \
+#define ROUTINE(name, parameters, arguments)                                              \
+  void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place);         \
+  void *name parameters { return wh_##name##_at_(UNPACK arguments, nullptr, #name "@"); } \
   void *wh_##name##_at_(UNPACK parameters, const char *label, const char *place)
 
 ROUTINE(omp_aligned_alloc, (size_t align, size_t size, omp_allocator_handle_t a), (align, size, a)) {
-  if (!size) return NULL;
+  if (!size) return nullptr;
   return with_fallback(wh_safe_malloc_aligned(size, alignment_with(align, a), wh_called(label, place)), size, a);
 }
 
@@ -62,7 +61,7 @@ ROUTINE(omp_alloc, (size_t size, omp_allocator_handle_t a), (size, a)) {
 
 ROUTINE(omp_aligned_calloc, (size_t align, size_t nmemb, size_t size, omp_allocator_handle_t a),
         (align, nmemb, size, a)) {
-  if (!nmemb || !size) return NULL;
+  if (!nmemb || !size) return nullptr;
   return with_fallback(wh_allocate_zeros(nmemb, size, alignment_with(align, a), wh_called(label, place)), size, a);
 }
 
@@ -70,10 +69,7 @@ ROUTINE(omp_calloc, (size_t nmemb, size_t size, omp_allocator_handle_t a), (nmem
   return wh_omp_aligned_calloc_at_(1, nmemb, size, a, label, place);
 }
 
-void omp_free(void *ptr, omp_allocator_handle_t a) {
-  (void)a;
-  wh_free_at_(ptr, NULL, "omp_free@");
-}
+void omp_free(void *ptr, omp_allocator_handle_t) { wh_free_at_(ptr, nullptr, "omp_free@"); }
 
 ROUTINE(omp_realloc, (void *ptr, size_t size, omp_allocator_handle_t allocator, omp_allocator_handle_t free_allocator),
         (ptr, size, allocator, free_allocator)) {
@@ -95,10 +91,9 @@ omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t s
 void __kmpc_destroy_allocator(int thread, omp_allocator_handle_t allocator);
 
 /* These hold a variable, so nothing checks them for NULL. */
-void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, omp_allocator_handle_t allocator) {
-  (void)thread;
+void *__kmpc_aligned_alloc(int, size_t alignment, size_t size, omp_allocator_handle_t allocator) {
   return must_have(
-      wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), wh_called(NULL, WH_PLACE_("omp allocate"))),
+      wh_safe_malloc_aligned(size, alignment_with(alignment, allocator), wh_called(nullptr, WH_PLACE_("omp allocate"))),
       size);
 }
 
@@ -111,9 +106,7 @@ void __kmpc_free(int thread, void *block, omp_allocator_handle_t allocator) {
   SafeFree(block, "omp allocate");
 }
 
-omp_allocator_handle_t __kmpc_init_allocator(int thread, omp_memspace_handle_t space, int count,
-                                             omp_alloctrait_t *traits) {
-  (void)thread;
+omp_allocator_handle_t __kmpc_init_allocator(int, omp_memspace_handle_t space, int count, omp_alloctrait_t *traits) {
   return omp_init_allocator(space, count, traits);
 }
 

@@ -1,7 +1,6 @@
 /* Linked over a copy of LLVM's device runtime, in which the three functions wrapped here have been renamed. Without
  * link-time optimisation that copy goes into every object file, so this holds no state. The entry points keep their
  * names, so that LLVM still moves what it can from them to registers. */
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "sharing/openmp_team.h"

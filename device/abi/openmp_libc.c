@@ -11,8 +11,8 @@ void *aligned_alloc(size_t alignment, size_t size);
 
 void *wh_llvm_malloc(size_t size);
 
-WH_OUT_OF_LINE void *malloc(size_t size) { return wh_safe_malloc(size, WH_GRANULE, wh_called(NULL, "malloc@")); }
-WH_OUT_OF_LINE void free(void *block) { wh_safe_free(block, wh_called(NULL, "free@")); }
+WH_OUT_OF_LINE void *malloc(size_t size) { return wh_safe_malloc(size, WH_GRANULE, wh_called(nullptr, "malloc@")); }
+WH_OUT_OF_LINE void free(void *block) { wh_safe_free(block, wh_called(nullptr, "free@")); }
 void *calloc(size_t count, size_t size) { return (wh_calloc)(count, size); }
 void *realloc(void *block, size_t size) { return (wh_realloc)(block, size); }
 void *aligned_alloc(size_t alignment, size_t size) { return (wh_aligned_alloc)(alignment, size); }
@@ -24,14 +24,13 @@ void *wh_llvm_malloc(size_t size) { return wh_keep(SafeMalloc(size, "OpenMP runt
 #define OPERATOR(result, name, parameters) \
   result name parameters;                  \
   __attribute__((weak)) result name parameters
-#define UNUSED __attribute__((unused))
 OPERATOR(void *, _ZnwmSt11align_val_t, (size_t size, size_t alignment)) {
-  return wh_aligned_alloc_at_(alignment, size, NULL, "new@");
+  return wh_aligned_alloc_at_(alignment, size, nullptr, "new@");
 }
 OPERATOR(void *, _ZnamSt11align_val_t, (size_t size, size_t alignment)) {
-  return wh_aligned_alloc_at_(alignment, size, NULL, "new@");
+  return wh_aligned_alloc_at_(alignment, size, nullptr, "new@");
 }
-OPERATOR(void, _ZdlPvSt11align_val_t, (void *block, UNUSED size_t alignment)) { free(block); }
-OPERATOR(void, _ZdaPvSt11align_val_t, (void *block, UNUSED size_t alignment)) { free(block); }
-OPERATOR(void, _ZdlPvmSt11align_val_t, (void *block, UNUSED size_t size, UNUSED size_t alignment)) { free(block); }
-OPERATOR(void, _ZdaPvmSt11align_val_t, (void *block, UNUSED size_t size, UNUSED size_t alignment)) { free(block); }
+OPERATOR(void, _ZdlPvSt11align_val_t, (void *block, size_t)) { free(block); }
+OPERATOR(void, _ZdaPvSt11align_val_t, (void *block, size_t)) { free(block); }
+OPERATOR(void, _ZdlPvmSt11align_val_t, (void *block, size_t, size_t)) { free(block); }
+OPERATOR(void, _ZdaPvmSt11align_val_t, (void *block, size_t, size_t)) { free(block); }

@@ -18,7 +18,7 @@ enum { WH_TICKET_SHIFT = 8, WH_TICKET_MASK = 0xffff, WH_LAP_SHIFT = 24, WH_FIRST
 
 /* To make a cursor sweep, a review sets this bit of its position, and the next eight to the share of the column that
  * it may go round, in 128ths. The steps pile up in the bits below, until the next review. */
-#define WH_SWEEPING 0x80000000U
+constexpr uint32_t WH_SWEEPING = 0x80000000U;
 enum { WH_RING_SHIFT = 23, WH_WHOLE_RING = 128 };
 
 WH_INLINE uint32_t wh_home(void) { return wh_spread() & wh_the_heap.column_mask; }

@@ -7,7 +7,6 @@ WH_CONSTANT wh_heap wh_the_heap;
 #ifdef __cplusplus
 extern "C"
 #endif
-    void *
-    wh_heap_symbol(void);
+    void *wh_heap_symbol(void);
 void *wh_heap_symbol(void) { return &wh_the_heap; }
 #endif

@@ -13,7 +13,7 @@ extern WH_CONSTANT wh_heap wh_the_heap;
 }
 #endif
 
-#define WH_NOWHERE 0xffffffffU
+constexpr uint32_t WH_NOWHERE = 0xffffffffU;
 
 WH_INLINE wh_page *wh_page_at(uint32_t page) { return &wh_the_heap.pages[page]; }
 WH_INLINE uint64_t *wh_owners_of(uint32_t group) { return &wh_the_heap.groups[group].owners; }

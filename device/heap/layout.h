@@ -10,7 +10,6 @@
 #ifndef WH_HEAP_LAYOUT_H
 #define WH_HEAP_LAYOUT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__CUDACC__) || defined(__HIP__)
@@ -35,7 +34,7 @@ enum {
 };
 
 /* Cursor positions and page counts are sized for this. */
-#define WH_LARGEST_HEAP ((uint64_t)1 << 39)
+constexpr uint64_t WH_LARGEST_HEAP = (uint64_t)1 << 39;
 
 /* ---- Marks: where the small blocks of a page are ----
  *
@@ -76,12 +75,13 @@ WH_LAYOUT uint32_t wh_beyond(uint64_t marks, uint32_t covered) {
  *   otherwise               nothing; it takes its request back
  *
  * Only an empty page's state is not negative, so a signed minimum with WH_OWNED rewinds it and leaves others alone. */
-#define WH_OWNED 0x80000000U   /* small blocks may use the page: no span covers it, or can without evicting it */
-#define WH_WATCHED 0x40000000U /* the room index counts on this page being full: a free must tell it */
-#define WH_SETTLED 0x20000000U /* every block that `used` counts has its marks, and `note` may be set */
+constexpr uint32_t WH_OWNED =
+    0x80000000U; /* small blocks may use the page: no span covers it, or can without evicting it */
+constexpr uint32_t WH_WATCHED = 0x40000000U; /* the room index counts on this page being full: a free must tell it */
+constexpr uint32_t WH_SETTLED = 0x20000000U; /* every block that `used` counts has its marks, and `note` may be set */
 /* It holds a block of over half a page: others stay out, so that it can empty again. */
-#define WH_RESERVED 0x10000000U
-#define WH_TOP_MASK 0x0fffffffU
+constexpr uint32_t WH_RESERVED = 0x10000000U;
+constexpr uint32_t WH_TOP_MASK = 0x0fffffffU;
 
 WH_LAYOUT uint32_t wh_top(uint64_t state) { return (uint32_t)state & WH_TOP_MASK; }
 WH_LAYOUT uint32_t wh_used(uint64_t state) { return 0U - (uint32_t)(state >> 32); }
@@ -101,8 +101,8 @@ WH_LAYOUT bool wh_note_is_exact(uint64_t state, uint64_t note) {
 }
 
 /* A span's first page has both of these in its note, with the bytes requested. Its free clears the first. */
-#define WH_SPAN_LIVE ((uint64_t)1 << 63)
-#define WH_SPAN_START ((uint64_t)1 << 62)
+constexpr uint64_t WH_SPAN_LIVE = (uint64_t)1 << 63;
+constexpr uint64_t WH_SPAN_START = (uint64_t)1 << 62;
 
 /* The bytes requested for the live span that starts at a page, or zero. */
 WH_LAYOUT uint64_t wh_span_bytes(uint64_t note) { return note & WH_SPAN_LIVE ? note % WH_SPAN_START : 0; }

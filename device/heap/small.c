@@ -18,7 +18,7 @@ WH_INLINE void *resume_in_pages(wh_lanes lanes, uint32_t page, uint32_t leader, 
   wh_sync(lanes);
   wh_lanes failed = wh_ballot(lanes, fails);
   fails = failed >> leader & 1;
-  void *block = fails ? NULL : wh_address(page, wh_place(page, top + before, request));
+  void *block = fails ? nullptr : wh_address(page, wh_place(page, top + before, request));
   if (!failed) return block;
   /* A page that was closed before may mean that the cursor has come to pages with holes. */
   void *later = wh_take_next_turn(lanes, wh_any(lanes, top == WH_PAGE_GRANULES), fails ? request : 0);

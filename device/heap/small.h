@@ -17,7 +17,7 @@ typedef struct wh_detour {
   uint32_t signs; /* for a review, with WH_REVIEW_DUE; or zero */
 } wh_detour;
 
-#define WH_REVIEW_DUE 0x80000000U
+constexpr uint32_t WH_REVIEW_DUE = 0x80000000U;
 
 /* Collective. Finishes what wh_small_try began. NULL if no page has room. */
 WH_FUNCTION void *wh_small_resume(wh_detour detour, wh_request request);

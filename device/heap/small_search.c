@@ -129,7 +129,7 @@ WH_INLINE void search_from(search *s, uint32_t group, bool patient) {
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_small_search(wh_lanes lanes, uint32_t page, wh_request request) {
-  search s = {lanes, request, 0, NULL, false};
+  search s = {lanes, request, 0, nullptr, false};
   update_need(&s);
   uint32_t group = page >> WH_GROUP_SHIFT;
   WH_NO_UNROLL

@@ -166,7 +166,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_span_take(uint64_t bytes, uint32_t alignment
     if (wh_any(lanes, first == WH_NOWHERE))
       first = search_and_claim(lanes, first, floor, count, alignment, !wh_any(lanes, live < pages));
   }
-  if (first == WH_NOWHERE) return NULL;
+  if (first == WH_NOWHERE) return nullptr;
   /* Unlike a store, an atomic reaches even a thread that is handed the pointer without a fence. */
   wh_exchange(&wh_page_at(first)->note, WH_SPAN_LIVE | WH_SPAN_START | bytes);
   return wh_address(first, 0);

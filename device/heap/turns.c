@@ -84,7 +84,7 @@ WH_INLINE wh_request unless_beside_big(wh_request request, uint32_t largest) {
  * The footprint ends near page `end`. */
 WH_PRIVATE WH_OUT_OF_LINE void *take_from_samples(wh_lanes lanes, uint32_t page, bool was_busy, uint32_t end,
                                                   wh_request request) {
-  void *block = NULL;
+  void *block = nullptr;
   uint32_t seed = (page * 256 + wh_from_leader(lanes, wh_spread())) * 64;
   uint32_t largest = wh_greatest(lanes, wh_granules(request));
   uint32_t patience = wh_lesser(wh_the_heap.page_count, BEFORE_SEARCH); /* a tiny heap is soon searched */
@@ -136,7 +136,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_end_turn(wh_lanes lanes, wh_lanes group, wh_
   bool was_busy = wh_from_leader(group, start) == WH_BUSY;
   void *block = take_from_samples(group, wh_from_leader(group, page), was_busy, end, left);
   if (block) left = 0;
-  void *found = wh_any(lanes, left != 0) ? wh_small_search(lanes, wh_from_leader(lanes, page), left) : NULL;
+  void *found = wh_any(lanes, left != 0) ? wh_small_search(lanes, wh_from_leader(lanes, page), left) : nullptr;
   return start < WH_NO_ROOM ? wh_address(page, start) : block ? block : found;
 }
 
@@ -155,7 +155,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_take_turn(wh_lanes lanes, wh_turn turn, wh_r
   if (largest && (largest <= WH_MEDIUM_GRANULES || !wh_top(wh_load_together(group, &wh_page_at(page)->state))))
     start = wh_page_visit(group, page, unless_beside_big(request, largest), WH_QUICK);
   if (wh_any(lanes, request && start >= WH_NO_ROOM)) return wh_end_turn(lanes, group, turn, page, start, request);
-  return request ? wh_address(page, start) : NULL;
+  return request ? wh_address(page, start) : nullptr;
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_take_next_turn(wh_lanes lanes, bool review, wh_request request) {

@@ -69,13 +69,11 @@ WH_INLINE uint32_t wh_kernel_tag(void) {
 WH_EXPORT uint64_t wh_dispatch_id(void) __asm__("llvm.amdgcn.dispatch.id");
 WH_INLINE uint32_t wh_launch_number(void) { return (uint32_t)wh_dispatch_id() + 1; }
 
-WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
-  (void)lanes;
+WH_INLINE uint32_t wh_shuffle(wh_lanes, uint32_t value, uint32_t from) {
   return (uint32_t)__builtin_amdgcn_ds_bpermute((int)(from % __AMDGCN_WAVEFRONT_SIZE * 4), (int)value);
 }
 
-WH_INLINE void wh_sync(wh_lanes lanes) {
-  (void)lanes;
+WH_INLINE void wh_sync(wh_lanes) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
@@ -84,7 +82,7 @@ WH_INLINE void wh_sync(wh_lanes lanes) {
 WH_INLINE void wh_fence(void) { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
 WH_INLINE void wh_fence_host(void) { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, ""); }
 
-WH_INLINE __attribute__((noreturn)) void wh_trap(void) { __builtin_trap(); }
+[[noreturn]] WH_INLINE void wh_trap(void) { __builtin_trap(); }
 
 WH_INLINE void wh_pause(uint32_t nanoseconds) {
   /* One unit of s_sleep is 64 cycles. */

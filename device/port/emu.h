@@ -86,7 +86,7 @@ WH_INLINE uint32_t wh_greatest(wh_lanes lanes, uint32_t value) {
 
 WH_INLINE void wh_fence(void) { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
 WH_INLINE void wh_fence_host(void) { wh_fence(); }
-WH_INLINE __attribute__((noreturn)) void wh_trap(void) { wh_emu_trap(); }
+[[noreturn]] WH_INLINE void wh_trap(void) { wh_emu_trap(); }
 WH_INLINE void wh_pause(uint32_t nanoseconds) { wh_emu_sleep(nanoseconds); }
 
 #endif

@@ -184,7 +184,7 @@ WH_INLINE uint64_t wh_compare_swap(uint64_t *word, uint64_t expected, uint64_t v
 
 WH_INLINE void wh_fence(void) { __asm__ volatile("fence.acq_rel.gpu;" : : : "memory"); }
 WH_INLINE void wh_fence_host(void) { __asm__ volatile("fence.acq_rel.sys;" : : : "memory"); }
-WH_INLINE __attribute__((noreturn)) void wh_trap(void) {
+[[noreturn]] WH_INLINE void wh_trap(void) {
   __asm__ volatile("trap;");
   __builtin_unreachable();
 }

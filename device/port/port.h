@@ -25,7 +25,6 @@
 #ifndef WH_PORT_H
 #define WH_PORT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

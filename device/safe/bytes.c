@@ -69,7 +69,7 @@ WH_INLINE bool walk(operation what, run mine) {
   for (wh_lanes left = wh_ballot(lanes, length != 0) & team; wh_any(lanes, left != 0);) {
     uint32_t lane = wh_last_lane(left ? left : team);
     run theirs = {(char *)wh_shuffle_pointer(lanes, mine.at, lane), wh_shuffle64(lanes, mine.bytes, lane),
-                  what == COPY ? (const char *)wh_shuffle_pointer(lanes, mine.from, lane) : NULL};
+                  what == COPY ? (const char *)wh_shuffle_pointer(lanes, mine.from, lane) : nullptr};
     bool found = left && stride(what, theirs, first, step);
     if (what == COMPARE && wh_ballot(lanes, found) & team && lane == wh_lane()) unlike = true;
     left &= ~((wh_lanes)1 << lane);
@@ -83,15 +83,15 @@ WH_INLINE run run_of(void *at, uint64_t bytes, const void *from) {
   return r;
 }
 
-WH_FUNCTION WH_OUT_OF_LINE void wh_zero_bytes(void *to, uint64_t bytes) { walk(ZERO, run_of(to, bytes, NULL)); }
-WH_FUNCTION WH_OUT_OF_LINE void wh_poison_bytes(void *to, uint64_t bytes) { walk(POISON, run_of(to, bytes, NULL)); }
+WH_FUNCTION WH_OUT_OF_LINE void wh_zero_bytes(void *to, uint64_t bytes) { walk(ZERO, run_of(to, bytes, nullptr)); }
+WH_FUNCTION WH_OUT_OF_LINE void wh_poison_bytes(void *to, uint64_t bytes) { walk(POISON, run_of(to, bytes, nullptr)); }
 WH_FUNCTION WH_OUT_OF_LINE void wh_copy_bytes(void *to, const void *from, uint64_t bytes) {
   walk(COPY, run_of(to, bytes, from));
 }
 WH_FUNCTION WH_OUT_OF_LINE bool wh_is_poison(void *memory, uint64_t bytes) {
-  return !walk(COMPARE, run_of(memory, bytes, NULL));
+  return !walk(COMPARE, run_of(memory, bytes, nullptr));
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_lay_guarded(void *block, uint64_t size) {
-  walk(LAY, run_of((char *)block - WH_GRANULE, size, NULL));
+  walk(LAY, run_of((char *)block - WH_GRANULE, size, nullptr));
 }

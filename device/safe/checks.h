@@ -37,7 +37,8 @@ WH_LAYOUT uint32_t wh_variant_of(uint32_t key) { return (key >> WH_SITE_BITS) % 
 
 /* What a call needs of its site: site << 17 | variant << 12 | account. */
 typedef uint32_t wh_handle;
-enum { WH_HANDLE_SITE_SHIFT = WH_SITE_BITS + WH_VARIANT_BITS, WH_HANDLE_BITS = WH_HANDLE_SITE_SHIFT + WH_SITE_BITS };
+constexpr int WH_HANDLE_SITE_SHIFT = (int)WH_SITE_BITS + WH_VARIANT_BITS;
+constexpr int WH_HANDLE_BITS = WH_HANDLE_SITE_SHIFT + WH_SITE_BITS;
 WH_LAYOUT uint32_t wh_site_in(wh_handle handle) { return handle >> WH_HANDLE_SITE_SHIFT; }
 WH_LAYOUT wh_handle wh_make_handle(uint32_t site, uint64_t key) {
   return site << WH_HANDLE_SITE_SHIFT | (uint32_t)key % (1 << WH_HANDLE_SITE_SHIFT);
@@ -53,7 +54,7 @@ WH_LAYOUT wh_who wh_make_who(uint32_t site, uint64_t block, uint32_t thread) {
 }
 WH_LAYOUT uint32_t wh_site_of(wh_who who) { return (uint32_t)who % WH_SITES; }
 WH_LAYOUT uint32_t wh_thread_of(wh_who who) { return ((uint32_t)who >> WH_SITE_BITS) % (1 << WH_THREAD_BITS); }
-WH_LAYOUT uint32_t wh_block_of(wh_who who) { return (uint32_t)(who >> (WH_SITE_BITS + WH_THREAD_BITS)) - 1; }
+WH_LAYOUT uint32_t wh_block_of(wh_who who) { return (uint32_t)(who >> WH_SITE_BITS >> WH_THREAD_BITS) - 1; }
 WH_LAYOUT wh_who wh_who_in(uint64_t word) { return word % ((uint64_t)1 << WH_WHO_BITS); }
 
 /* ---- The shadow: a word for each granule of the heap ----
@@ -65,8 +66,8 @@ WH_LAYOUT wh_who wh_who_in(uint64_t word) { return word % ((uint64_t)1 << WH_WHO
  * The word of such a block's first granule then says how far that is. */
 typedef enum wh_block_state { WH_NO_RECORD, WH_FREED, WH_KEPT, WH_LIVE } wh_block_state;
 enum { WH_STATE_SHIFT = 62, WH_SIZE_IN_ANNEX = 0x7fff, WH_FRONT_SHIFT = 40, WH_FREE_SITE_SHIFT = 46 };
-#define WH_HELD ((uint64_t)1 << 63)
-#define WH_FRONT_MARK ((uint64_t)1 << 61)
+constexpr uint64_t WH_HELD = (uint64_t)1 << 63;
+constexpr uint64_t WH_FRONT_MARK = (uint64_t)1 << 61;
 
 WH_LAYOUT bool wh_needs_annex(uint64_t size, uint64_t front) { return size >= WH_SIZE_IN_ANNEX || front > WH_GRANULE; }
 WH_LAYOUT uint64_t wh_make_record(uint64_t size, uint64_t front, wh_who who) {

@@ -21,7 +21,7 @@ WH_FUNCTION void *wh_reallocate(void *block, size_t size, size_t alignment, wh_c
   size_t capacity = block && !wh_front_holds(block) ? wh_block_capacity(block) : 0;
   if (block && !capacity) {
     wh_record_bad_free(block, caller);
-    return NULL;
+    return nullptr;
   }
   if (block && size <= capacity && !((uintptr_t)block & (alignment - 1))) {
     if (wh_the_heap.watches_malloc) wh_resize_in_place(block, size, caller);

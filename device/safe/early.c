@@ -7,11 +7,11 @@ static wh_granule_data early[EARLY_BYTES / WH_GRANULE];
 static size_t early_used;
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_early_take(size_t size, size_t alignment) {
-  if (size > EARLY_BYTES || alignment > EARLY_BYTES) return NULL;
+  if (size > EARLY_BYTES || alignment > EARLY_BYTES) return nullptr;
   size_t start = early_used + WH_GRANULE;
   start += (0 - (uintptr_t)early - start) & (alignment - 1);
   wh_granule_data header = {wh_whole_granules(size ? size : 1), early_used};
-  if (start + header.low > EARLY_BYTES) return NULL;
+  if (start + header.low > EARLY_BYTES) return nullptr;
   early[start / WH_GRANULE - 1] = header;
   early_used = start + header.low;
   return &early[start / WH_GRANULE];

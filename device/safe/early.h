@@ -13,7 +13,7 @@ WH_FUNCTION void wh_early_give(void *block);
 /* Zero for any other pointer. */
 WH_FUNCTION size_t wh_early_capacity(const void *block);
 #else
-#define wh_early_take(size, alignment) NULL
+#define wh_early_take(size, alignment) nullptr
 #define wh_early_give(block) (void)0
 #define wh_early_capacity(block) 0
 #endif

@@ -38,7 +38,7 @@ WH_INLINE void wh_front_lend(const void *block, size_t size) {
 }
 
 WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, wh_caller caller) {
-  void *block = NULL;
+  void *block = nullptr;
   if (wh_front_is_quick()) {
     if (size <= WH_EMU_SHELF_GRANULES * WH_GRANULE) {
       WH_UNSCHEDULED(block = wh_take(size, alignment));
@@ -58,7 +58,7 @@ WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, 
 /* `fast_size` is as for wh_malloc_below. In the mode `coverage` it is zero for a call that has no mark. */
 WH_INLINE void *wh_front_malloc(uint64_t fast_size, size_t size, size_t alignment, wh_caller caller) {
   if (WH_RARELY(fast_size != wh_the_heap.marked_fast_size)) wh_identify(caller, 0);
-  void *block = alignment <= WH_GRANULE ? wh_emu_unshelve(size) : NULL;
+  void *block = alignment <= WH_GRANULE ? wh_emu_unshelve(size) : nullptr;
   return block ? block : wh_malloc_behind(size, alignment, caller);
 }
 

@@ -27,7 +27,7 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_record_fault(wh_fault_kind kind, uint64_t val
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_record_refusal(uint64_t size, wh_caller caller) {
   if (!wh_the_heap.control) return;
-  if (wh_the_heap.tallies_findings) wh_tally_call(WH_OUT_OF_MEMORY, wh_who_at(wh_identify(caller, 0)), NULL, size);
+  if (wh_the_heap.tallies_findings) wh_tally_call(WH_OUT_OF_MEMORY, wh_who_at(wh_identify(caller, 0)), nullptr, size);
   wh_record_fault(WH_FAULT_OUT_OF_MEMORY, size, caller);
   wh_lanes lanes = wh_active_lanes();
   const uint64_t beyond_any_device = (uint64_t)1 << 40;
@@ -40,8 +40,9 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_record_refusal(uint64_t size, wh_caller calle
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_record_bad_pop(const void *frame, uint64_t size) {
   if (wh_the_heap.tallies_findings)
-    wh_tally_call(WH_STACK_ORDER, wh_who_at(wh_identify(wh_called(NULL, WH_PLACE_("pop")), WH_ANY_FREE)), frame, size);
-  wh_record_fault(WH_FAULT_STACK_ORDER, (uintptr_t)frame, wh_called(NULL, NULL));
+    wh_tally_call(WH_STACK_ORDER, wh_who_at(wh_identify(wh_called(nullptr, WH_PLACE_("pop")), WH_ANY_FREE)), frame,
+                  size);
+  wh_record_fault(WH_FAULT_STACK_ORDER, (uintptr_t)frame, wh_called(nullptr, nullptr));
 }
 
 WH_INLINE bool is_in_span(uint32_t page) {
@@ -91,7 +92,8 @@ WH_FUNCTION WH_OUT_OF_LINE void wh_record_bad_free(const void *block, wh_caller 
     bool has_record = wh_the_heap.level != WH_BASIC && start < wh_the_heap.block_bytes &&
                       wh_state_of(wh_load(wh_record_at(start))) != WH_NO_RECORD;
     wh_tally_block(kind == WH_FAULT_DOUBLE_FREE ? WH_DOUBLE_FREE : WH_INVALID_FREE,
-                   wh_who_at(wh_identify(caller, WH_ANY_FREE)), has_record ? wh_the_heap.blocks + start : NULL, block);
+                   wh_who_at(wh_identify(caller, WH_ANY_FREE)), has_record ? wh_the_heap.blocks + start : nullptr,
+                   block);
   }
   wh_record_fault(kind, (uintptr_t)block, caller);
 }

@@ -110,7 +110,7 @@ WH_PRIVATE WH_OUT_OF_LINE void empty_quarantine(void) {
 /* ---- Blocks ---- */
 
 WH_FUNCTION WH_OUT_OF_LINE void *wh_guarded_take(uint64_t size, uint64_t alignment, uint64_t credit, wh_who who) {
-  if (size > wh_the_heap.limit_bytes || !charge(wh_footprint(size, alignment), credit)) return NULL;
+  if (size > wh_the_heap.limit_bytes || !charge(wh_footprint(size, alignment), credit)) return nullptr;
   uint64_t total = alignment + wh_body_bytes(size) + WH_GRANULE;
   /* Padding that cannot fit a page would send the request on a search. */
   uint64_t outer =
@@ -122,7 +122,7 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_guarded_take(uint64_t size, uint64_t alignme
   }
   if (WH_RARELY(!start)) {
     refund(wh_footprint(size, alignment));
-    return NULL;
+    return nullptr;
   }
   char *block = start + alignment;
   if (alignment > WH_GRANULE) wh_store(wh_record_at(wh_offset_of(start)), WH_FRONT_MARK | alignment);

@@ -66,6 +66,10 @@ typedef struct wh_event {
   uint64_t who_and_kind; /* kind << WH_WHO_BITS | who */
 } wh_event;
 
+typedef struct wh_freed {
+  uint64_t blocks, bytes;
+} wh_freed;
+
 typedef struct wh_log {
   wh_fault first[WH_FAULT_KINDS];
 
@@ -74,9 +78,7 @@ typedef struct wh_log {
   uint64_t dropped[WH_KINDS];
   wh_site_text sites[WH_SITES];
   wh_tally tallies[WH_TALLIES];
-  struct {
-    uint64_t blocks, bytes;
-  } freed_at_end[WH_SITES]; /* by OpenMP's destructors, after the host's last look. At `basic`, by account */
+  wh_freed freed_at_end[WH_SITES]; /* by OpenMP's destructors, after the host's last look. At `basic`, by account */
 
   wh_event trace[WH_TRACE_EVENTS]; /* a ring, only while tracing */
 } wh_log;

@@ -19,7 +19,7 @@ WH_INLINE void *malloc_profiled(size_t size, size_t alignment, wh_caller caller)
   if (!wh_the_heap.counters) return block;
   if (WH_RARELY(!block)) {
     wh_profile_failure(site);
-    return NULL;
+    return nullptr;
   }
   bool is_brief = alignment == WH_GRANULE && size && wh_account_of(site);
   *wh_brief_at(wh_offset_of(block)) =

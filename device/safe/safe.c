@@ -15,7 +15,7 @@ WH_EXPORT WH_OUT_OF_LINE void *wh_malloc_marked_(size_t size, const char *label,
 
 WH_EXPORT WH_OUT_OF_LINE void *wh_free_at_(void *p, const char *label, const char *place) {
   wh_front_free(p, wh_called(label, place));
-  return NULL;
+  return nullptr;
 }
 
 WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, wh_caller caller) {
@@ -25,7 +25,7 @@ WH_PRIVATE WH_OUT_OF_LINE void *malloc_padded(size_t size, size_t alignment, wh_
 WH_FUNCTION void *wh_safe_malloc_aligned(size_t size, size_t alignment, wh_caller caller) {
   if (WH_RARELY(!alignment || alignment & (alignment - 1))) {
     wh_record_fault(WH_FAULT_BAD_ALIGNMENT, alignment, caller);
-    return NULL;
+    return nullptr;
   }
   return alignment <= WH_GRANULE ? wh_malloc_at_(size, caller.label, caller.place)
                                  : malloc_padded(size, alignment, caller);
@@ -46,7 +46,7 @@ WH_PRIVATE WH_OUT_OF_LINE void *take_small(wh_request request) {
 
 WH_FUNCTION void *wh_take(uint64_t size, uint64_t alignment) {
   if (!size) size = 1;
-  if ((size > wh_the_heap.block_bytes) | (alignment > wh_the_heap.block_bytes)) return NULL;
+  if ((size > wh_the_heap.block_bytes) | (alignment > wh_the_heap.block_bytes)) return nullptr;
   return wh_needs_span(size, alignment) ? wh_span_take(size, wh_pages_for(alignment))
                                         : take_small(wh_request_for((uint32_t)size, (uint32_t)alignment));
 }

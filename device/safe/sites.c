@@ -153,7 +153,7 @@ WH_FUNCTION void wh_tally_block(wh_kind kind, wh_who called, const void *block, 
 }
 
 WH_FUNCTION void wh_tally_call(wh_kind kind, wh_who called, const void *address, uint64_t size) {
-  tally(kind, called, NULL, (const char *)address, size);
+  tally(kind, called, nullptr, (const char *)address, size);
 }
 
 WH_FUNCTION WH_OUT_OF_LINE void wh_trace(wh_event_kind kind, wh_who who, const void *address, uint64_t size) {

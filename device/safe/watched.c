@@ -23,11 +23,11 @@ WH_FUNCTION WH_OUT_OF_LINE void *wh_watched_malloc(size_t size, size_t alignment
   wh_handle site = wh_identify(caller, wh_variant_for(alignment));
   wh_who who = wh_who_at(site);
   if (WH_RARELY(wh_the_heap.injection.is_on) && is_made_to_fail(caller)) {
-    if (wh_the_heap.tracing) wh_trace(WH_EVENT_INJECTED, who, NULL, size);
+    if (wh_the_heap.tracing) wh_trace(WH_EVENT_INJECTED, who, nullptr, size);
     if (wh_the_heap.counters) wh_profile_failure(site);
-    return NULL;
+    return nullptr;
   }
-  void *block = NULL;
+  void *block = nullptr;
   if (wh_the_heap.level != WH_FULL) {
     block = wh_take(size, alignment);
     if (block && wh_the_heap.shadow) wh_write_record(block, size, WH_GRANULE, wh_kept_of(site));
@@ -59,8 +59,9 @@ WH_INLINE void note_free_at_end(const void *block) {
   uint64_t record = wh_read_record(block);
   if (!wh_block_capacity(block) || wh_state_of(record) != WH_LIVE) return;
   uint32_t site = wh_the_heap.level == WH_BASIC ? wh_account_of((wh_handle)record) : wh_site_of(record);
-  *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[site].blocks += 1;
-  *(volatile uint64_t *)&wh_the_heap.log->freed_at_end[site].bytes += wh_requested_size(block);
+  volatile wh_freed *freed = &wh_the_heap.log->freed_at_end[site];
+  freed->blocks = freed->blocks + 1;
+  freed->bytes = freed->bytes + wh_requested_size(block);
   *(volatile uint64_t *)&wh_the_heap.log->changed = 1;
 }
 

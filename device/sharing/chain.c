@@ -34,8 +34,8 @@ enum {
   GROWTH = 4,
   LOW_BITS = 12,
 };
-#define LARGEST_PART (((size_t)1 << 33) - WH_GRANULE)
-#define LARGEST_SLOT ((size_t)UINT32_MAX * WH_GRANULE)
+constexpr size_t LARGEST_PART = ((size_t)1 << 33) - WH_GRANULE;
+constexpr size_t LARGEST_SLOT = (size_t)UINT32_MAX * WH_GRANULE;
 
 /* Lanes' headers lie far apart, so each access costs a cache line per lane. These make two of them, not one a field. */
 typedef union part_halves {
@@ -79,7 +79,7 @@ WH_INLINE size_t bytes_below(wh_lanes lanes, size_t bytes) {
 /* Collective. The master allocates a slot of `bytes`, as the last lane has them. */
 WH_INLINE char *new_slot(wh_lanes lanes, size_t bytes) {
   bytes = wh_from_leader64(lanes, bytes);
-  slot *fresh = NULL;
+  slot *fresh = nullptr;
   if (is_master(lanes) && bytes <= LARGEST_SLOT) {
     fresh = (slot *)SafeMalloc(bytes, "Warp master slot allocation");
     if (fresh) fresh->holders = wh_count_lanes(lanes);
@@ -95,7 +95,7 @@ WH_INLINE size_t plain_place(uint32_t plain) {
 
 WH_INLINE part header_for(wh_stack previous, size_t capacity, size_t place, uint32_t sharers, uint8_t earlier) {
   part header = {previous.top,
-                 NULL,
+                 nullptr,
                  (uint32_t)(((uintptr_t)previous.end - (uintptr_t)previous.top) / WH_GRANULE),
                  (uint32_t)(capacity / WH_GRANULE),
                  (uint32_t)(place / WH_GRANULE),
@@ -107,10 +107,10 @@ WH_INLINE part header_for(wh_stack previous, size_t capacity, size_t place, uint
 
 /* Collective. Gives each lane a part of `capacity` bytes that follows `stack`, or gives all of them NULL. */
 WH_INLINE part *new_parts(wh_lanes lanes, wh_stack stack, size_t capacity) {
-  if (wh_any(lanes, capacity > LARGEST_PART)) return NULL;
+  if (wh_any(lanes, capacity > LARGEST_PART)) return nullptr;
   size_t place = sizeof(slot) + bytes_below(lanes, capacity + sizeof(part)) + capacity;
   char *memory = new_slot(lanes, place + sizeof(part));
-  if (!memory) return NULL;
+  if (!memory) return nullptr;
   write_part((part *)(memory + place), header_for(stack, capacity, place, wh_count_lanes(lanes), 0));
   return (part *)(memory + place);
 }
@@ -147,7 +147,7 @@ WH_INLINE bool can_step_back(wh_stack stack, const part *current) {
 WH_INLINE wh_stack step_back(wh_stack stack, const part *current) {
   wh_stack previous = {current->previous_top, (char *)previous_of(current), 0};
   if (current->next) {
-    ((part *)stack.end)->next = NULL;
+    ((part *)stack.end)->next = nullptr;
     uint32_t beyond = drop_part(current->next, "Old slot not required").capacity;
     size_t held = bytes_of(current->capacity) + bytes_of(wh_greater(beyond, current->wanted));
     ((part *)previous.end)->wanted = (uint16_t)(spare_of(held) / WH_GRANULE);
@@ -175,7 +175,7 @@ WH_PRIVATE WH_OUT_OF_LINE wh_stack append(wh_stack stack, size_t size, size_t sp
     if (next && wh_the_heap.counters) count_depth(next, (part *)stack.end);
     if (next) return empty_part(next, larger_of(size, spare), 0);
     if (wh_any(lanes, spare > size)) continue;
-    wh_record_fault(WH_FAULT_STACK_EXHAUSTED, size, wh_called(NULL, NULL));
+    wh_record_fault(WH_FAULT_STACK_EXHAUSTED, size, wh_called(nullptr, nullptr));
     wh_trap();
   }
 }
@@ -191,7 +191,7 @@ WH_INLINE wh_stack start(wh_stack stack, size_t size) {
 }
 
 WH_PRIVATE WH_OUT_OF_LINE wh_stack step_forward(wh_stack stack, size_t size) {
-  const wh_stack none = {NULL, NULL, 0};
+  const wh_stack none = {nullptr, nullptr, 0};
   part current =
       stack.plain ? header_for(none, first_spare(), plain_place(stack.plain), 0, 0) : read_part((part *)stack.end);
   if (stack.plain) write_part((part *)stack.end, current);
@@ -241,6 +241,6 @@ WH_EXPORT WH_OUT_OF_LINE void wh_stack_release_(wh_stack stack) {
   WH_NO_UNROLL
   while (p) {
     part header = drop_part(p, label);
-    p = header.previous_top ? previous_of(&header) : NULL;
+    p = header.previous_top ? previous_of(&header) : nullptr;
   }
 }

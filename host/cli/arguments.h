@@ -2,8 +2,6 @@
 #ifndef WH_CLI_ARGUMENTS_H
 #define WH_CLI_ARGUMENTS_H
 
-#include <stdbool.h>
-
 enum { WH_STATUS_TROUBLE = 2, WH_STATUS_FINDINGS = 23 };
 
 /* Options that were not given are NULL. */
@@ -15,7 +13,7 @@ typedef struct wh_arguments {
 } wh_arguments;
 
 /* Ends the process with the problem, and the word that has it, which may be empty. */
-_Noreturn void wh_refuse(const char *problem, const char *word);
+[[noreturn]] void wh_refuse(const char *problem, const char *word);
 
 /* The commands return their exit status. */
 

@@ -28,8 +28,8 @@ static pid_t start(char *const *command, const sigset_t *mask, const struct siga
   pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
-    sigaction(SIGCHLD, on_child, NULL);
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    sigaction(SIGCHLD, on_child, nullptr);
+    sigprocmask(SIG_SETMASK, mask, nullptr);
     execvp(command[0], command);
     int error = errno;
     _exit(write(failure[1], &error, sizeof error) > 0);
@@ -37,7 +37,7 @@ static pid_t start(char *const *command, const sigset_t *mask, const struct siga
   int error = errno;
   close(failure[1]);
   if (child > 0 && read(failure[0], &error, sizeof error) > 0) {
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
     child = -1;
   }
   close(failure[0]);
@@ -65,7 +65,7 @@ bool wh_run_child(char *const *command, const wh_job *job, int *status) {
   }
   const struct timespec pause = {.tv_nsec = 20000000};
   while (wh_job_is_running(job)) {
-    int number = sigtimedwait(&relayed, NULL, &pause);
+    int number = sigtimedwait(&relayed, nullptr, &pause);
     if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) break;
   }
   return true;
@@ -79,7 +79,7 @@ void wh_end_like(int status) {
   sigaddset(&only, number);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the program's own core must stay */
   signal(number, SIG_DFL);
-  sigprocmask(SIG_UNBLOCK, &only, NULL);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
   raise(number);
   exit(128 + number);
 }

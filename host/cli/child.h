@@ -9,6 +9,6 @@
 bool wh_run_child(char *const *command, const wh_job *job, int *status);
 
 /* Ends this process as the program ended. */
-_Noreturn void wh_end_like(int status);
+[[noreturn]] void wh_end_like(int status);
 
 #endif

@@ -22,9 +22,9 @@
 
 static glob_t files_like(const char *folder, const char *name) {
   char pattern[PATH_MAX];
-  glob_t found = {0};
+  glob_t found = {};
   snprintf(pattern, sizeof pattern, "%s%s", folder, name);
-  glob(pattern, 0, NULL, &found);
+  glob(pattern, 0, nullptr, &found);
   return found;
 }
 
@@ -60,17 +60,17 @@ static void remove_abandoned_jobs(void) {
   for (size_t n = 0; n < folders.gl_pathc; n++) {
     struct stat facts;
     const char *folder = folders.gl_pathv[n];
-    if (is_own_folder(folder, &facts) && facts.st_mtime + SECONDS_TO_LOCK < time(NULL) && !is_locked(folder))
+    if (is_own_folder(folder, &facts) && facts.st_mtime + SECONDS_TO_LOCK < time(nullptr) && !is_locked(folder))
       remove_folder(folder);
   }
   globfree(&folders);
 }
 
 bool wh_create_job(wh_job *job, const char *suppressions, size_t length) {
-  *job = (wh_job){0};
+  *job = (wh_job){};
   snprintf(job->folder, sizeof job->folder, FOLDER_PREFIX "%d-XXXXXX", (int)getpid());
   remove_abandoned_jobs();
-  bool made = mkdtemp(job->folder) != NULL;
+  bool made = mkdtemp(job->folder) != nullptr;
   job->lock = made ? open(job->folder, O_RDONLY | O_CLOEXEC) : -1;
   made = job->lock >= 0 && flock(job->lock, LOCK_SH) == 0;
   if (made && suppressions) {
@@ -91,14 +91,14 @@ void wh_remove_job(const wh_job *job) {
 }
 
 bool wh_find_job(wh_job *job, long pid) {
-  *job = (wh_job){0};
+  *job = (wh_job){};
   glob_t folders = files_like(FOLDER_PREFIX, FOLDER_SUFFIX);
   char signed_in[64];
   unsigned matches = 0;
   snprintf(signed_in, sizeof signed_in, "/%ld[.-]*", pid);
   for (size_t n = 0; n < folders.gl_pathc; n++) {
     const char *folder = folders.gl_pathv[n];
-    long command = strtol(folder + strlen(FOLDER_PREFIX), NULL, 10);
+    long command = strtol(folder + strlen(FOLDER_PREFIX), nullptr, 10);
     struct stat facts;
     if (!is_own_folder(folder, &facts) || !is_locked(folder)) continue;
     if (pid && pid != command && !count_like(folder, signed_in)) continue;
@@ -125,13 +125,13 @@ static wh_journal *map_journal(const char *path) {
   struct stat facts;
   wh_journal *journal = MAP_FAILED;
   if (file >= 0 && fstat(file, &facts) == 0 && (size_t)facts.st_size >= WH_JOURNAL_BYTES)
-    journal = mmap(NULL, WH_JOURNAL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    journal = mmap(nullptr, WH_JOURNAL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (file >= 0) close(file);
   if (journal != MAP_FAILED && journal->format == WH_JOURNAL_FORMAT && journal->level <= WH_FULL) return journal;
   if (journal != MAP_FAILED) munmap(journal, WH_JOURNAL_BYTES);
   wh_say("cannot read the findings of process %ld: /dev/shm was full, or it has another release of warpheap.",
-         strtol(strrchr(path, '/') + 1, NULL, 10));
-  return NULL;
+         strtol(strrchr(path, '/') + 1, nullptr, 10));
+  return nullptr;
 }
 
 static void await_snapshots(const wh_job *job) {
@@ -191,9 +191,9 @@ wh_profile *wh_job_profile(const wh_job *job) {
 }
 
 static bool expand_for(char path[PATH_MAX], const char *name, const char *file) {
-  char *rank = NULL;
+  char *rank = nullptr;
   long pid = strtol(strrchr(file, '/') + 1, &rank, 10);
-  return wh_expand_name(path, name, pid, strtol(rank + 1, NULL, 10));
+  return wh_expand_name(path, name, pid, strtol(rank + 1, nullptr, 10));
 }
 
 bool wh_save_job_profiles(const wh_job *job, const char *name) {

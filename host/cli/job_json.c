@@ -27,7 +27,7 @@ static void append_sites(json_t *array, const wh_report *report, const wh_findin
 
 static json_t *shortage_json(const wh_report *report, const wh_finding *finding) {
   const wh_use *use = report->shortage ? report->shortage : &(wh_use){.heap_bytes = report->journal->heap_bytes};
-  bool known = report->shortage != NULL;
+  bool known = report->shortage != nullptr;
   json_t *holders = json_array();
   append_sites(holders, report, &report->holders);
   return json_pack("{sososososososo}", "request", wh_number(finding->size), "heap_bytes", wh_number(use->heap_bytes),

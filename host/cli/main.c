@@ -25,7 +25,7 @@ static const struct known_option {
            "write a heap profile of all processes. With %p (process) or %r (rank) in" MORE
            "the name, each gets its own. %h is the host"),
     OPTION('m', "profile-mode", "MODE", profile_mode, "counts (the default), coverage or off"),
-    OPTION('a', "json", NULL, as_json, "print JSON, with every site"),
+    OPTION('a', "json", nullptr, as_json, "print JSON, with every site"),
     OPTION('t', "top", "N", top, "rows in each table; 0 for all. The default is 20"),
     OPTION('o', "output", "FILE", output, "or -o FILE. It is replaced only when the new one is whole"),
     OPTION('f', "format", "FORMAT", format,
@@ -75,7 +75,7 @@ static void print_help(const struct command *command) {
 }
 
 /* `command` is NULL for all of them. */
-static _Noreturn void inform(const struct command *command, bool of_version) {
+[[noreturn]] static void inform(const struct command *command, bool of_version) {
   if (of_version) puts("warpheap " WH_VERSION);
   for (size_t n = 0; !of_version && n < COMMAND_NUMBER; n++) {
     if (!command || command == &commands[n]) print_help(&commands[n]);
@@ -87,17 +87,17 @@ static _Noreturn void inform(const struct command *command, bool of_version) {
 
 /* `argv` starts at the word before the options. */
 static wh_arguments read_arguments(const struct command *command, int argc, char **argv) {
-  struct option known[8] = {{"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'v'}};
+  struct option known[8] = {{"help", no_argument, nullptr, 'h'}, {"version", no_argument, nullptr, 'v'}};
   const char *letters = command ? command->letters : "";
   for (size_t n = 0; letters[n]; n++) {
     const struct known_option *option = &options[letters[n] - 'a'];
-    known[2 + n] = (struct option){option->name, option->value ? required_argument : no_argument, NULL, letters[n]};
+    known[2 + n] = (struct option){option->name, option->value ? required_argument : no_argument, nullptr, letters[n]};
   }
   /* What follows a program's name is the program's. */
   const char *short_options = !command || command->perform == wh_run ? "+:h" : strchr(letters, 'o') ? ":ho:" : ":h";
-  wh_arguments read = {0};
+  wh_arguments read = {};
   opterr = 0;
-  for (int letter; (letter = getopt_long(argc, argv, short_options, known, NULL)) != -1;) {
+  for (int letter; (letter = getopt_long(argc, argv, short_options, known, nullptr)) != -1;) {
     bool is_short = optopt && strncmp(argv[optind - 1], "--", 2) != 0;
     if (letter == 'h' || letter == 'v') inform(command, letter == 'v');
     if (letter == ':') wh_refuse("a value must follow", argv[optind - 1]);
@@ -115,7 +115,7 @@ int main(int argc, char **argv) {
     wh_arguments given = read_arguments(command, argc - 1, argv + 1);
     return command->perform(&given);
   }
-  read_arguments(NULL, argc, argv);
+  read_arguments(nullptr, argc, argv);
   if (argc < 2) wh_refuse("a command is needed: run, peek, report, diff, merge or export", "");
   wh_refuse("the commands are run, peek, report, diff, merge and export, not", argv[1]);
 }

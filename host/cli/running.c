@@ -46,7 +46,7 @@ static bool write_results(const results *planned, const wh_job *job, const int *
 static void set_option(const char *name, const char *value, const wh_option *earlier_option, const char *otherwise) {
   if (!value && (earlier_option->given || !otherwise)) return;
   const char *earlier = getenv("WARPHEAP_OPTIONS");
-  char *text = NULL;
+  char *text = nullptr;
   if (asprintf(&text, "%s:%s=%s", earlier ? earlier : "", name, value ? value : otherwise) < 0) exit(WH_STATUS_TROUBLE);
   setenv("WARPHEAP_OPTIONS", text + !earlier, 1);
   free(text);
@@ -62,7 +62,7 @@ static void set_options(const wh_arguments *given, const wh_options *options) {
   if (chosen < 0) wh_refuse("--profile-mode needs counts, coverage or off, not", mode);
   if (chosen == WH_NO_PROFILE && given->profile) wh_refuse("--profile needs a mode that is not", "off");
   set_option("check", given->level, &options->check, "full");
-  set_option("profile_mode", mode, &options->profile_mode, given->profile || given->json_file ? "counts" : NULL);
+  set_option("profile_mode", mode, &options->profile_mode, given->profile || given->json_file ? "counts" : nullptr);
 }
 
 static bool create_job(wh_job *job, const char *suppressions, const wh_options *options) {
@@ -72,8 +72,8 @@ static bool create_job(wh_job *job, const char *suppressions, const wh_options *
     suppressions = named;
   }
   size_t length = 0;
-  char *text = suppressions ? wh_read_small_file(suppressions, &length) : NULL;
-  wh_suppressions *rules = text ? wh_read_suppressions(text, length, suppressions) : NULL;
+  char *text = suppressions ? wh_read_small_file(suppressions, &length) : nullptr;
+  wh_suppressions *rules = text ? wh_read_suppressions(text, length, suppressions) : nullptr;
   bool created = (!suppressions || rules) && wh_create_job(job, text, length);
   wh_free_suppressions(rules);
   free(text);
@@ -81,7 +81,7 @@ static bool create_job(wh_job *job, const char *suppressions, const wh_options *
 }
 
 int wh_run(const wh_arguments *given) {
-  wh_options options = {0};
+  wh_options options = {};
   wh_job job;
   if (!given->rest_number) wh_refuse("run needs a program", "");
   if (!wh_read_options(&options)) return WH_STATUS_TROUBLE;
@@ -110,10 +110,10 @@ int wh_run(const wh_arguments *given) {
 }
 
 int wh_peek(const wh_arguments *given) {
-  char *end = NULL;
+  char *end = nullptr;
   long pid = given->rest_number ? strtol(*given->rest, &end, 10) : 0;
   if (end && (*end || pid <= 0 || given->rest[1]))
-    wh_refuse("peek needs one process id, not", given->rest[given->rest[1] != NULL]);
+    wh_refuse("peek needs one process id, not", given->rest[given->rest[1] != nullptr]);
   wh_job job;
   if (!wh_find_job(&job, pid)) return WH_STATUS_TROUBLE;
   results planned = plan_results(given);
@@ -122,7 +122,7 @@ int wh_peek(const wh_arguments *given) {
   wh_print_summary(stdout, job.reports, job.count);
   fflush(stdout);
   if (!job.count) wh_say("the job has no heap yet.");
-  bool written = write_results(&planned, &job, NULL);
+  bool written = write_results(&planned, &job, nullptr);
   int status = wh_job_has_findings(&job) ? WH_STATUS_FINDINGS : written ? EXIT_SUCCESS : WH_STATUS_TROUBLE;
   wh_close_job(&job);
   return status;

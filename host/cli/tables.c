@@ -66,7 +66,7 @@ static void print_top(FILE *stream, const wh_summary *summary, wh_entry_kind kin
 }
 
 static void print_coverage(FILE *stream, const wh_summary *summary, size_t top) {
-  size_t missed[WH_KERNEL] = {0};
+  size_t missed[WH_KERNEL] = {};
   for (int kind = 0; kind < WH_KERNEL; kind++) {
     for (wh_entry **site = summary->of_kind[kind].items; *site; site++)
       missed[kind] += !wh_count(summary, *site, WH_REACHED);

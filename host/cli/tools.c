@@ -36,7 +36,7 @@ static wh_profile *read_profiles(char *const *paths, int number) {
 }
 
 static size_t rows_wanted(const wh_arguments *given) {
-  char *end = NULL;
+  char *end = nullptr;
   size_t top = given->top ? strtoul(given->top, &end, 10) : 20;
   if (end && (*end || !isdigit((unsigned char)*given->top))) wh_refuse("--top needs a number, not", given->top);
   return top ? top : SIZE_MAX;

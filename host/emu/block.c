@@ -15,10 +15,10 @@ WH_EMU_PER_CORE_ wh_emu_core_ wh_emu_here_;
 
 wh_emu_block *wh_emu_seats[WH_EMU_SEATS];
 
-_Thread_local wh_emu_block *wh_emu_entered;
+thread_local wh_emu_block *wh_emu_entered;
 
 /* Of the thread that last found its steps used up in a plain loop. */
-static _Thread_local uint64_t last_weary;
+static thread_local uint64_t last_weary;
 
 static void rest(void) {
   wh_emu_here_.steps_left = wh_emu_here_.is_seeded ? 0 : CALM_STEPS;
@@ -84,9 +84,8 @@ static bool go_to_next_plane(void) {
 }
 
 /* A fiber whose thread has ended waits for one of a later block, or of a later launch. */
-static void run_threads(wh_emu_lane *previous, wh_emu_lane *lane) {
-  (void)previous;
-  wh_fiber_arrive(NULL, fiber_of(host_of(wh_emu_entered)));
+static void run_threads(wh_emu_lane *, wh_emu_lane *lane) {
+  wh_fiber_arrive(nullptr, fiber_of(host_of(wh_emu_entered)));
   wh_emu_here_.running = lane;
   threadIdx = lane->index;
   for (;;) {
@@ -98,21 +97,21 @@ static void run_threads(wh_emu_lane *previous, wh_emu_lane *lane) {
     do {
       loops->in_plane(loops->argument);
     } while (wh_emu_here_.row_end && go_to_next_plane());
-    wh_emu_request_(WH_EMU_END_, NULL, 0, 0, 0);
+    wh_emu_request_(WH_EMU_END_, nullptr, 0, 0, 0);
   }
 }
 
 static bool give_fiber(wh_emu_block *block, unsigned lane) {
   if (wh_fiber_create(&block->annexes[lane].fiber, &block->lanes[lane].context, (void (*)(void))run_threads))
     return true;
-  wh_emu_fail(WH_EMU_NO_MEMORY, NULL, "no memory for the threads' stacks");
+  wh_emu_fail(WH_EMU_NO_MEMORY, nullptr, "no memory for the threads' stacks");
   return false;
 }
 
 static bool give_shared_memory(wh_emu_block *block, size_t bytes) {
   if (block->shared_bytes == bytes) return true;
   free(block->dynamic_shared);
-  block->dynamic_shared = NULL;
+  block->dynamic_shared = nullptr;
   block->shared_bytes = !bytes || posix_memalign(&block->dynamic_shared, 128, bytes) != 0 ? 0 : bytes;
   return block->shared_bytes == bytes;
 }
@@ -120,12 +119,12 @@ static bool give_shared_memory(wh_emu_block *block, size_t bytes) {
 wh_emu_block *wh_emu_take_seat(unsigned seat) {
   wh_emu_block *block = wh_emu_seats[seat];
   if (!block) {
-    block = mmap(NULL, sizeof *block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    block = wh_emu_seats[seat] = block == MAP_FAILED ? NULL : block;
+    block = mmap(nullptr, sizeof *block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    block = wh_emu_seats[seat] = block == MAP_FAILED ? nullptr : block;
   }
   if (!block || !give_shared_memory(block, wh_emu_the_job.launch.shared_bytes)) {
-    wh_emu_fail(WH_EMU_NO_MEMORY, NULL, "no memory for a block");
-    return NULL;
+    wh_emu_fail(WH_EMU_NO_MEMORY, nullptr, "no memory for a block");
+    return nullptr;
   }
   block->seat = seat;
   block->number = block->end = 0;
@@ -141,7 +140,7 @@ void wh_emu_clear_seats(void) {
     wh_fiber_destroy(&block->annexes[WH_EMU_RUNNER].fiber, &block->lanes[WH_EMU_RUNNER].context);
     free(block->dynamic_shared);
     munmap(block, sizeof *block);
-    *seat = NULL;
+    *seat = nullptr;
   }
 }
 
@@ -223,7 +222,7 @@ static inline void run_from(wh_emu_block *block, wh_emu_lane *first) {
   host_of(block)->next = (char *)first;
   wh_emu_rounds++;
   pass_on(host_of(block));
-  wh_emu_here_.running = NULL;
+  wh_emu_here_.running = nullptr;
   block->has_moved |= wh_emu_here_.has_changed_memory;
   wh_emu_here_.has_changed_memory = false;
 }

@@ -46,8 +46,8 @@ typedef struct call {
 
 /* A stack, since an argument of WH_LAUNCH may itself launch a kernel. */
 enum { DEEPEST = 16 };
-static _Thread_local launch pending[DEEPEST];
-static _Thread_local unsigned depth;
+static thread_local launch pending[DEEPEST];
+static thread_local unsigned depth;
 
 __attribute__((always_inline)) static inline void replay(const call *c) {
 #define INTEGER_ARGUMENT(n) c->integers[n],

@@ -5,7 +5,7 @@
 #include "emu/report.h"
 
 /* As on a GPU, a lane that takes no part in a shuffle gives an undefined value. */
-#define UNDEFINED 0xcdcdcdcdcdcdcdcd
+constexpr uint64_t UNDEFINED = 0xcdcdcdcdcdcdcdcd;
 
 /* Whole warps are the common case, and their loops need no search for bits. */
 #define FOR_EACH_LANE(warp, mask, expression)                                         \

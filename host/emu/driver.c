@@ -31,12 +31,13 @@ static const char *last_error(void) { return strerror(errno); }
 
 /* Only pages that are touched cost memory. */
 static void *allocate(size_t bytes) {
-  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return memory == MAP_FAILED ? NULL : memory;
+  void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return memory == MAP_FAILED ? nullptr : memory;
 }
 
 static void release(void *memory, size_t bytes) {
-  if ((uintptr_t)((const wh_heap *)wh_heap_symbol())->blocks - (uintptr_t)memory < bytes) wh_emu_poison_heap(NULL, 0);
+  if ((uintptr_t)((const wh_heap *)wh_heap_symbol())->blocks - (uintptr_t)memory < bytes)
+    wh_emu_poison_heap(nullptr, 0);
   munmap(memory, bytes);
 }
 
@@ -52,16 +53,12 @@ static bool clear(void *memory, size_t bytes) {
   return madvise(memory, whole_pages, MADV_DONTNEED) == 0;
 }
 
-static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
-  (void)direction;
+static bool copy(void *to, const void *from, size_t bytes, wh_direction) {
   wh_emu_copy_unchecked(to, from, bytes);
   return true;
 }
 
-static void *map_host(void **memory, size_t bytes) {
-  (void)bytes;
-  return *memory;
-}
+static void *map_host(void **memory, size_t) { return *memory; }
 
 static bool publish(const wh_heap *heap) {
   wh_emu_poison_heap(heap->blocks, heap->block_bytes);

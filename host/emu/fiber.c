@@ -34,7 +34,7 @@ static unsigned fibers;
 unsigned wh_fiber_count(void) { return __atomic_load_n(&fibers, __ATOMIC_RELAXED); }
 
 static void start(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void)) {
-  fiber->tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
+  fiber->tsan_fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : nullptr;
   *context = (wh_emu_context_){
       .stack = fiber->stack + fiber->stack_bytes - 16, .base = __extension__(void *) entry, .resume = wh_fiber_start};
 }
@@ -46,20 +46,20 @@ __attribute__((no_sanitize_address)) static void abandon(wh_fiber *fiber, const 
   if (unused > fiber->stack_bytes) unused = 0; /* after a crash, it is a signal handler's */
   if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(fiber->stack + unused, fiber->stack_bytes - unused);
   if (fiber->asan_frames) {
-    void *own_frames = NULL;
-    const void *own_stack = NULL;
+    void *own_frames = nullptr;
+    const void *own_stack = nullptr;
     size_t own_bytes = 0;
     __sanitizer_start_switch_fiber(&own_frames, fiber->stack, fiber->stack_bytes);
     __sanitizer_finish_switch_fiber(fiber->asan_frames, &own_stack, &own_bytes);
-    __sanitizer_start_switch_fiber(NULL, own_stack, own_bytes);
-    __sanitizer_finish_switch_fiber(own_frames, NULL, NULL);
-    fiber->asan_frames = NULL;
+    __sanitizer_start_switch_fiber(nullptr, own_stack, own_bytes);
+    __sanitizer_finish_switch_fiber(own_frames, nullptr, nullptr);
+    fiber->asan_frames = nullptr;
   }
   if (fiber->tsan_fiber) __tsan_destroy_fiber(fiber->tsan_fiber);
 }
 
 bool wh_fiber_create(wh_fiber *fiber, wh_emu_context_ *context, void (*entry)(void)) {
-  char *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
+  char *memory = mmap(nullptr, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED) return false;
   if (mprotect(memory, GUARD_BYTES, PROT_NONE) != 0) {
@@ -86,14 +86,14 @@ void wh_fiber_destroy(wh_fiber *fiber, const wh_emu_context_ *context) {
   VALGRIND_STACK_DEREGISTER(fiber->valgrind_stack);
   munmap(fiber->stack - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
   __atomic_fetch_sub(&fibers, 1, __ATOMIC_RELAXED);
-  *fiber = (wh_fiber){0};
+  *fiber = (wh_fiber){};
 }
 
 bool wh_fibers_are_sanitized(void) { return __sanitizer_start_switch_fiber || __tsan_switch_to_fiber; }
 
 /* It returns on another of TSan's call stacks than it was called on. */
 __attribute__((no_sanitize_thread)) void wh_fiber_depart(wh_fiber *self, wh_fiber *to, wh_fiber *host) {
-  if (self == host) *host = (wh_fiber){.tsan_fiber = __tsan_get_current_fiber ? __tsan_get_current_fiber() : NULL};
+  if (self == host) *host = (wh_fiber){.tsan_fiber = __tsan_get_current_fiber ? __tsan_get_current_fiber() : nullptr};
   if (__sanitizer_start_switch_fiber) __sanitizer_start_switch_fiber(&self->asan_frames, to->stack, to->stack_bytes);
   if (__tsan_switch_to_fiber) __tsan_switch_to_fiber(to->tsan_fiber, 0);
 }
@@ -102,8 +102,8 @@ __attribute__((no_sanitize_thread)) void wh_fiber_depart(wh_fiber *self, wh_fibe
 void wh_fiber_arrive(wh_fiber *self, wh_fiber *host) {
   if (!__sanitizer_finish_switch_fiber) return;
   bool is_first = !host->stack;
-  __sanitizer_finish_switch_fiber(self ? self->asan_frames : NULL, is_first ? (const void **)&host->stack : NULL,
-                                  is_first ? &host->stack_bytes : NULL);
+  __sanitizer_finish_switch_fiber(self ? self->asan_frames : nullptr, is_first ? (const void **)&host->stack : nullptr,
+                                  is_first ? &host->stack_bytes : nullptr);
 }
 
 typedef uint64_t __attribute__((may_alias)) any_word;

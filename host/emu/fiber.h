@@ -2,7 +2,6 @@
 #ifndef WH_EMU_FIBER_H
 #define WH_EMU_FIBER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <warpheap/emu/switch.h>

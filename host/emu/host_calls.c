@@ -75,7 +75,7 @@ static int compare(const void *one, const void *other) {
 /* With the lock held. */
 static extent *allocation_at(const void *address) {
   extent *const *found = tfind(&(extent){(char *)address, 1}, &allocations, compare);
-  return found ? *found : NULL;
+  return found ? *found : nullptr;
 }
 
 static void release(void *allocation) {
@@ -85,7 +85,7 @@ static void release(void *allocation) {
 
 cudaError_t wh_emu_allocate_(void *pointer, size_t bytes) {
   enum { ALIGNMENT = 256 };
-  void *memory = NULL;
+  void *memory = nullptr;
   if (!pointer) return refuse(WH_EMU_BAD_VALUE);
   memcpy(pointer, (void *)&memory, sizeof memory);
   if (!bytes) return cudaSuccess;
@@ -96,7 +96,7 @@ cudaError_t wh_emu_allocate_(void *pointer, size_t bytes) {
   if (is_made) {
     *allocation = (extent){memory, bytes};
     pthread_mutex_lock(&lock);
-    is_made = tsearch(allocation, &allocations, compare) != NULL;
+    is_made = tsearch(allocation, &allocations, compare) != nullptr;
     pthread_mutex_unlock(&lock);
   }
   if (is_made) {
@@ -160,7 +160,7 @@ cudaError_t cudaDeviceReset(void) {
   wh_runtime_forget(&wh_this_module);
   pthread_mutex_lock(&lock);
   tdestroy(allocations, release);
-  allocations = NULL;
+  allocations = nullptr;
   pthread_mutex_unlock(&lock);
   wh_emu_last_error();
   return cudaSuccess;

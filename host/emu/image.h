@@ -2,7 +2,6 @@
 #ifndef WH_EMU_IMAGE_H
 #define WH_EMU_IMAGE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct wh_emu_image {

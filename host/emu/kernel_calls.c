@@ -6,7 +6,7 @@
   wh_emu_request_(operation, __builtin_return_address(0), mask, value, source)
 
 const wh_emu_thread *wh_emu_self(void) {
-  if (!wh_emu_here_.running) return NULL;
+  if (!wh_emu_here_.running) return nullptr;
   unsigned number = wh_emu_thread_number_();
   wh_emu_thread *self = &wh_emu_entered->annexes[number].self;
   *self = (wh_emu_thread){.thread_index = threadIdx,
@@ -47,9 +47,9 @@ uint64_t wh_emu_greatest(uint64_t mask, uint64_t value) {
 
 void wh_emu_trap(void) { wh_emu_stop_thread(WH_EMU_TRAP, __builtin_return_address(0), 0, "a thread trapped"); }
 
-_Noreturn void __real___assert_fail(const char *condition, const char *file, unsigned line, const char *function);
-__attribute__((visibility("protected"))) _Noreturn void __wrap___assert_fail(const char *condition, const char *file,
-                                                                             unsigned line, const char *function);
+[[noreturn]] void __real___assert_fail(const char *condition, const char *file, unsigned line, const char *function);
+[[noreturn]] __attribute__((visibility("protected"))) void __wrap___assert_fail(const char *condition, const char *file,
+                                                                                unsigned line, const char *function);
 void __wrap___assert_fail(const char *condition, const char *file, unsigned line, const char *function) {
   if (!wh_emu_here_.running) __real___assert_fail(condition, file, line, function);
   wh_emu_stop_thread(WH_EMU_ASSERT, file, line, "%s:%u: %s: Assertion `%s` failed", file, line, function, condition);

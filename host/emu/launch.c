@@ -21,7 +21,7 @@ enum {
 
 static pthread_mutex_t device = PTHREAD_MUTEX_INITIALIZER;
 wh_emu_job wh_emu_the_job;
-_Thread_local wh_emu_status wh_emu_pending_error;
+thread_local wh_emu_status wh_emu_pending_error;
 
 wh_emu_status wh_emu_last_error(void) {
   wh_emu_status error = wh_emu_pending_error;
@@ -38,7 +38,7 @@ static const char *why_not(const wh_emu_launch_ *launch) {
     return "a grid is at most 2^31-1 by 65,535 by 65,535";
   if ((double)block.x * block.y * block.z > (double)WH_EMU_MAX_BLOCK) return "a block has at most 1,024 threads";
   if (launch->shared_bytes > MOST_SHARED_BYTES) return "a block has at most 64 KiB of dynamic shared memory";
-  return NULL;
+  return nullptr;
 }
 
 static void describe_job(wh_emu_job *job) {
@@ -120,17 +120,19 @@ wh_emu_status
 }
 
 wh_emu_status wh_emu_launch(wh_dim3 grid, wh_dim3 block, void (*kernel)(void *), void *argument) {
-  return wh_emu_launch_named(NULL, grid, block, kernel, argument);
+  return wh_emu_launch_named(nullptr, grid, block, kernel, argument);
 }
 
 static void start_afresh_in_child(void) {
-  pthread_mutex_init(&device, NULL);
+  pthread_mutex_init(&device, nullptr);
   wh_emu_forget_workers();
   wh_emu_forget_watches();
   wh_emu_release_timers(false);
 }
 
-__attribute__((constructor)) static void prepare_for_forks(void) { pthread_atfork(NULL, NULL, start_afresh_in_child); }
+__attribute__((constructor)) static void prepare_for_forks(void) {
+  pthread_atfork(nullptr, nullptr, start_afresh_in_child);
+}
 
 /* Workers must not outlive a library's code. If a kernel is running, the process is ending. */
 __attribute__((destructor(102))) static void shut_down(void) {

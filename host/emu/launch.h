@@ -4,6 +4,6 @@
 #include <warpheap/emu_core.h>
 
 /* What wh_emu_last_error returns. */
-extern _Thread_local wh_emu_status wh_emu_pending_error;
+extern thread_local wh_emu_status wh_emu_pending_error;
 
 #endif

@@ -102,7 +102,7 @@ extern wh_emu_job wh_emu_the_job;
 extern wh_emu_block *wh_emu_seats[WH_EMU_SEATS];
 
 /* The block that this host thread runs. */
-extern _Thread_local wh_emu_block *wh_emu_entered;
+extern thread_local wh_emu_block *wh_emu_entered;
 
 static inline wh_emu_lane_annex *wh_emu_annex_of(wh_emu_block *block, const wh_emu_lane *lane) {
   return &block->annexes[lane - block->lanes];

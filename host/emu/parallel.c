@@ -21,7 +21,7 @@ enum {
   STALLED = 256,
 };
 
-#define GIVING_WAY ((1U << WH_EMU_END_) - 1)
+constexpr unsigned GIVING_WAY = (1U << WH_EMU_END_) - 1;
 
 typedef enum role { ABSENT, INVITED, WORKING } role;
 
@@ -43,7 +43,7 @@ static struct {
 } team;
 
 /* A worker's count of rounds, as others last heard it. */
-#define NAPPING UINT32_MAX
+constexpr unsigned NAPPING = UINT32_MAX;
 static struct __attribute__((aligned(64))) {
   unsigned count;
 } pulses[WH_EMU_SEATS];
@@ -123,7 +123,7 @@ static bool take_turn(wh_emu_warp *warp) {
 
 /* Whether some other worker has run no round since this one last asked, though it is not napping itself. */
 static bool is_any_held_up(unsigned self) {
-  static _Thread_local unsigned seen[WH_EMU_SEATS];
+  static thread_local unsigned seen[WH_EMU_SEATS];
   bool is_any = false;
   pthread_mutex_lock(&lock);
   for (unsigned n = 0, left = team.working; left; n++) {
@@ -148,7 +148,7 @@ static void let_others_run(const wh_emu_block *block, unsigned idle_passes) {
   if (idle_passes > QUICK_PASSES && block->sleep == HEAPS_LONGEST_SLEEP && !block->has_polled &&
       is_any_held_up(block->seat)) {
     set_pulse(block->seat, NAPPING);
-    nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = NAP}, nullptr);
   } else if (idle_passes > 1 && __atomic_load_n(&team.has_stalled, __ATOMIC_RELAXED)) {
     sched_yield();
   }
@@ -218,7 +218,7 @@ static void leave(unsigned worker) {
     team.roles[n] = ABSENT;
   }
   pthread_mutex_unlock(&lock);
-  if (must_call) wh_emu_call_worker(0, NULL);
+  if (must_call) wh_emu_call_worker(0, nullptr);
   if (must_wait) wh_emu_await_call();
 }
 
@@ -239,11 +239,11 @@ static void help(unsigned worker) {
 
 /* A worker that woke too late for the last launch may hold the lock as the process forks. */
 static void unlock_in_child(void) {
-  pthread_mutex_init(&lock, NULL);
-  team = (__typeof__(team)){0};
+  pthread_mutex_init(&lock, nullptr);
+  team = (typeof(team)){};
 }
 
-__attribute__((constructor)) static void prepare_for_forks(void) { pthread_atfork(NULL, NULL, unlock_in_child); }
+__attribute__((constructor)) static void prepare_for_forks(void) { pthread_atfork(nullptr, nullptr, unlock_in_child); }
 
 void wh_emu_run_parallel(void) {
   const wh_emu_job *job = &wh_emu_the_job;

@@ -50,7 +50,7 @@ void wh_emu_poison_heap(const char *start, size_t bytes) {
   }
   if (is_same) return;
   free(heap.is_covered);
-  heap.is_covered = bytes ? calloc(bytes / STRETCH + 1, sizeof *heap.is_covered) : NULL;
+  heap.is_covered = bytes ? calloc(bytes / STRETCH + 1, sizeof *heap.is_covered) : nullptr;
   heap.start = start;
   heap.bytes = heap.is_covered ? bytes : 0;
 }
@@ -67,9 +67,8 @@ __attribute__((no_sanitize_address)) void wh_emu_copy_unchecked(void *to, const 
   for (; n < bytes; n++) ((char *)to)[n] = ((const volatile char *)from)[n];
 }
 
-static void name_the_thread(const char *report) {
-  (void)report;
-  if (wh_emu_here_.running) wh_emu_print_last_words("AddressSanitizer stopped a thread", NULL);
+static void name_the_thread(const char *) {
+  if (wh_emu_here_.running) wh_emu_print_last_words("AddressSanitizer stopped a thread", nullptr);
 }
 
 /* Without guards, the byte after a block is its neighbour's; without a quarantine, a freed block is soon another's. */

@@ -5,16 +5,15 @@
 
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/tsan_interface.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #pragma weak __asan_poison_memory_region
 #pragma weak __tsan_acquire
 #pragma weak __tsan_release
 
-static inline bool wh_emu_poisons(void) { return __asan_poison_memory_region != NULL; }
+static inline bool wh_emu_poisons(void) { return __asan_poison_memory_region != nullptr; }
 
-static inline bool wh_emu_has_sanitizer(void) { return wh_emu_poisons() || __tsan_acquire != NULL; }
+static inline bool wh_emu_has_sanitizer(void) { return wh_emu_poisons() || __tsan_acquire != nullptr; }
 
 /* ThreadSanitizer cannot see the fences by which a block passes from its last owner to its next. */
 static inline void wh_emu_hand_over(void *heap) {

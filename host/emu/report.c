@@ -50,7 +50,7 @@ static bool record(wh_emu_status status, const wh_emu_block *block, const char *
     return false;
   vsnprintf(job->failure, sizeof job->failure, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized) */
   job->failed_block = block;
-  culprit.place = NULL;
+  culprit.place = nullptr;
   return true;
 }
 
@@ -64,8 +64,8 @@ void wh_emu_fail(wh_emu_status status, const wh_emu_block *block, const char *fo
 void wh_emu_stop_thread(wh_emu_status status, const void *place, unsigned line, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  if (wh_emu_here_.running && record(status, NULL, format, arguments))
-    culprit = (__typeof__(culprit)){blockIdx, threadIdx, place, line};
+  if (wh_emu_here_.running && record(status, nullptr, format, arguments))
+    culprit = (typeof(culprit)){blockIdx, threadIdx, place, line};
   va_end(arguments);
   for (;;) wh_emu_request_(WH_EMU_REQUEST_(WH_EMU_FAILED_, line), place, 0, 0, 0);
 }
@@ -115,7 +115,7 @@ static activity activity_of(const wh_emu_block *block, unsigned thread) {
 }
 
 /* A lane that has not run yet has the last request of an earlier thread. */
-static bool has_started(const wh_emu_lane *lane) { return lane->place != NULL; }
+static bool has_started(const wh_emu_lane *lane) { return lane->place != nullptr; }
 
 static bool do_the_same(const wh_emu_block *block, unsigned a, unsigned b) {
   activity what = activity_of(block, a);
@@ -251,7 +251,7 @@ void wh_emu_report_absent_threads(const wh_emu_block *block) {
 
 void wh_emu_print_last_words(const char *what, const void *address) {
   wh_emu_lane *running = wh_emu_here_.running;
-  wh_emu_here_.running = NULL; /* whatever is allocated now is the host's */
+  wh_emu_here_.running = nullptr; /* whatever is allocated now is the host's */
   print_heading("", what);
   print_thread(blockIdx, threadIdx);
   if (address) {

@@ -9,8 +9,8 @@ __attribute__((format(printf, 3, 4))) void wh_emu_fail(wh_emu_status status, con
                                                        const char *format, ...);
 
 /* The same from the running thread. `place` and `line` are as in a request. */
-__attribute__((format(printf, 4, 5))) _Noreturn void wh_emu_stop_thread(wh_emu_status status, const void *place,
-                                                                        unsigned line, const char *format, ...);
+[[noreturn]] __attribute__((format(printf, 4, 5))) void wh_emu_stop_thread(wh_emu_status status, const void *place,
+                                                                           unsigned line, const char *format, ...);
 
 /* From a scheduler, for a block in which no thread can run. */
 void wh_emu_fail_stuck_block(const wh_emu_block *block);
@@ -25,6 +25,6 @@ void wh_emu_print_failure(void);
 /* From a signal handler or a sanitizer, as the process dies: the running thread and the seed. */
 void wh_emu_print_last_words(const char *what, const void *address);
 
-_Noreturn void wh_emu_refuse_on_host(unsigned request, const void *place);
+[[noreturn]] void wh_emu_refuse_on_host(unsigned request, const void *place);
 
 #endif

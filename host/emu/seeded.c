@@ -107,7 +107,7 @@ static wh_emu_warp *choose(wh_emu_block *here) {
   }
   if (warp->wake_at <= run.now) return warp;
   run.now += (warp->wake_at - run.now) / run.queued / 16;
-  return NULL;
+  return nullptr;
 }
 
 /* Once it has called another worker, this one may touch nothing. */
@@ -118,21 +118,21 @@ static void schedule(unsigned worker) {
     if (!run.chosen && !(run.chosen = choose(wh_emu_seats[worker]))) continue;
     if (run.moves && (next = run.chosen->block->seat) != worker) break;
     take_turn(run.chosen);
-    run.chosen = NULL;
+    run.chosen = nullptr;
   }
   wh_emu_stop_timer(worker);
   if (run.queued && !wh_emu_has_failed()) {
     if (wh_emu_call_worker(next, schedule)) return;
-    wh_emu_fail(WH_EMU_NO_MEMORY, NULL, "cannot create a host thread for a block");
+    wh_emu_fail(WH_EMU_NO_MEMORY, nullptr, "cannot create a host thread for a block");
   }
   run.has_ended = true;
-  wh_emu_call_worker(0, NULL);
+  wh_emu_call_worker(0, nullptr);
 }
 
 void wh_emu_run_seeded(void) {
   const wh_emu_job *job = &wh_emu_the_job;
-  run = (__typeof__(run)){.random = job->settings.seed * 0xd1342543de82ef95 + job->launches_of_seed,
-                          .moves = wh_emu_own_image()->may_have_shared_variables};
+  run = (typeof(run)){.random = job->settings.seed * 0xd1342543de82ef95 + job->launches_of_seed,
+                      .moves = wh_emu_own_image()->may_have_shared_variables};
   wh_emu_watch_begin(&run.watch);
   while (run.blocks_started < job->block_count && run.seats < job->resident_blocks && !wh_emu_has_failed()) {
     wh_emu_block *block = wh_emu_take_seat(run.seats++);

@@ -16,7 +16,7 @@ static bool seed_is_fixed, cores_are_fixed;
 static unsigned all_cores = 1;
 static uint64_t launches;
 
-static _Noreturn void refuse(const char *name, const char *needs) {
+[[noreturn]] static void refuse(const char *name, const char *needs) {
   fprintf(stderr, "warpheap: emulator: %s needs %s, not '%s'\n", name, needs, getenv(name));
   pthread_mutex_unlock(&lock);
   exit(EXIT_FAILURE);
@@ -25,7 +25,7 @@ static _Noreturn void refuse(const char *name, const char *needs) {
 static bool read_number(const char *name, const char *needs, uint64_t most, uint64_t *number) {
   const char *text = getenv(name);
   if (!text || !*text) return false;
-  char *end = NULL;
+  char *end = nullptr;
   errno = 0;
   *number = strtoull(text, &end, 10);
   if (*text < '0' || *text > '9' || *end || errno || *number > most) refuse(name, needs);

@@ -63,7 +63,7 @@ void wh_emu_clear_shelf(void) {
   for (unsigned kind = 0; kind < WH_EMU_SHELF_GRANULES; kind++) {
     for (const uint32_t *top = shelf->tops[kind]; top && *top != WH_EMU_NO_BLOCK; top--) shelf->give(*top);
   }
-  *shelf = (wh_emu_shelf){0};
+  *shelf = (wh_emu_shelf){};
   __atomic_fetch_sub(&shelves.open, 1, __ATOMIC_SEQ_CST);
   wh_emu_set_unscheduled_(false);
 }

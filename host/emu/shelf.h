@@ -11,7 +11,7 @@
 enum { WH_EMU_SHELF_GRANULES = 64, WH_EMU_SHELVED = UINT8_MAX };
 
 /* Lies under each size's stack. */
-#define WH_EMU_NO_BLOCK UINT32_MAX
+constexpr uint32_t WH_EMU_NO_BLOCK = UINT32_MAX;
 
 /* All zero while it is not open. It repeats what it needs of the heap, to spare the calls a load each. */
 typedef struct wh_emu_shelf {
@@ -32,8 +32,8 @@ extern WH_EMU_PER_CORE_ wh_emu_shelf wh_emu_own_shelf;
 static inline void *wh_emu_unshelve(size_t size) {
   wh_emu_shelf *shelf = &wh_emu_own_shelf;
   size_t kind = (size - 1) / WH_GRANULE;
-  if (__builtin_expect(kind >= WH_EMU_SHELF_GRANULES, 0)) return NULL;
-  char *block = NULL;
+  if (__builtin_expect(kind >= WH_EMU_SHELF_GRANULES, 0)) return nullptr;
+  char *block = nullptr;
   wh_emu_set_unscheduled_(true);
   uint32_t *top = shelf->tops[kind];
   if (__builtin_expect(top && *top != WH_EMU_NO_BLOCK, 1)) {

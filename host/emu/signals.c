@@ -46,7 +46,7 @@ static uint64_t hash_registers(uint64_t hash, const mcontext_t *state) {
 static const void *place_in(const mcontext_t *state) {
   const wh_emu_image *image = wh_emu_own_image();
   uintptr_t counter = counter_in(state);
-  return counter - image->code < image->code_bytes ? (const char *)counter + 1 : NULL; /* NOLINT(*-int-to-ptr) */
+  return counter - image->code < image->code_bytes ? (const char *)counter + 1 : nullptr; /* NOLINT(*-int-to-ptr) */
 }
 
 /* ---- The timer ----
@@ -80,12 +80,12 @@ typedef struct ticker {
 
 static ticker tickers[WH_EMU_SEATS];
 static bool has_interrupted_work;
-static _Thread_local ticker *own_ticker;
-static _Thread_local pid_t own_thread;
-_Thread_local unsigned wh_emu_rounds;
+static thread_local ticker *own_ticker;
+static thread_local pid_t own_thread;
+thread_local unsigned wh_emu_rounds;
 
 static void set_timer(const ticker *t, long nanoseconds) {
-  if (t->thread) timer_settime(t->timer, 0, &(struct itimerspec){.it_value.tv_nsec = nanoseconds}, NULL);
+  if (t->thread) timer_settime(t->timer, 0, &(struct itimerspec){.it_value.tv_nsec = nanoseconds}, nullptr);
 }
 
 void wh_emu_start_timer(unsigned worker) {
@@ -169,7 +169,7 @@ static void pass_on(int signal, siginfo_t *info, void *context) {
   } else if (action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN) {
     action->sa_sigaction(signal, info, context);
   } else if (signal != TICK) {
-    sigaction(signal, action, NULL);
+    sigaction(signal, action, nullptr);
     if (info->si_code <= 0) raise(signal); /* a fault comes again by itself */
   }
 }
@@ -198,20 +198,20 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 static bool lend_stack(unsigned worker) {
   static char *handler_stacks[WH_EMU_SEATS];
   stack_t current;
-  if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE)) return false;
+  if (sigaltstack(nullptr, &current) != 0 || !(current.ss_flags & SS_DISABLE)) return false;
   if (!handler_stacks[worker]) {
-    void *memory = mmap(NULL, HANDLER_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, HANDLER_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return false;
     handler_stacks[worker] = memory;
   }
-  return sigaltstack(&(stack_t){.ss_sp = handler_stacks[worker], .ss_size = HANDLER_STACK_BYTES}, NULL) == 0;
+  return sigaltstack(&(stack_t){.ss_sp = handler_stacks[worker], .ss_size = HANDLER_STACK_BYTES}, nullptr) == 0;
 }
 
 void wh_emu_admit_signals(unsigned worker) {
   sigset_t admitted;
   sigemptyset(&admitted);
   for (int n = 0; n < HANDLED; n++) sigaddset(&admitted, handled[n]);
-  pthread_sigmask(SIG_UNBLOCK, &admitted, NULL);
+  pthread_sigmask(SIG_UNBLOCK, &admitted, nullptr);
   lend_stack(worker);
 }
 
@@ -235,9 +235,9 @@ void wh_emu_take_signals(void) {
 }
 
 int wh_emu_return_signals(void) {
-  if (sigismember(&programs_mask, TICK)) pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
-  for (int n = 0; n < HANDLED; n++) sigaction(handled[n], &programs_actions[handled[n]], NULL);
-  if (has_lent_stack) sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+  if (sigismember(&programs_mask, TICK)) pthread_sigmask(SIG_SETMASK, &programs_mask, nullptr);
+  for (int n = 0; n < HANDLED; n++) sigaction(handled[n], &programs_actions[handled[n]], nullptr);
+  if (has_lent_stack) sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, nullptr);
   return postponed;
 }
 

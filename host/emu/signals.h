@@ -4,7 +4,6 @@
 #define WH_EMU_SIGNALS_H
 
 #include <signal.h>
-#include <stdbool.h>
 
 /* On the launching thread, around a launch. Returns the signal of a crash that the program's own handler must still be
  * told of, or zero. */
@@ -22,6 +21,6 @@ void wh_emu_stop_timer(unsigned worker);
 void wh_emu_release_timers(bool exist);
 
 /* Counts the rounds that this host thread has run. */
-extern _Thread_local unsigned wh_emu_rounds;
+extern thread_local unsigned wh_emu_rounds;
 
 #endif

@@ -17,7 +17,7 @@ static bool complain(const char *text) {
   return false;
 }
 
-static _Noreturn void give_up(const char *text) {
+[[noreturn]] static void give_up(const char *text) {
   complain(text);
   exit(EXIT_FAILURE);
 }
@@ -44,7 +44,7 @@ bool wh_test_begin(unsigned run, unsigned seeds) {
 
 /* Negative if the heap keeps no sites. */
 static int64_t leaked_blocks(void) {
-  wh_snapshot *live = NULL;
+  wh_snapshot *live = nullptr;
   int64_t blocks = wh_runtime_snapshot(&wh_this_module, &live) == WH_OK ? live->blocks : -1;
   wh_snapshot_free(live);
   if (blocks < 0) complain("leaks cannot be found at check=basic");
@@ -53,7 +53,7 @@ static int64_t leaked_blocks(void) {
 
 bool wh_test_has_no_leaks(void) {
   int64_t blocks = leaked_blocks();
-  if (blocks > 0) wh_runtime_check_leaks(&wh_this_module, NULL);
+  if (blocks > 0) wh_runtime_check_leaks(&wh_this_module, nullptr);
   return blocks == 0;
 }
 

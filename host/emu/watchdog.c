@@ -94,7 +94,7 @@ static void weigh(wh_emu_watch *watch, verdict found) {
   all.confirmations += watch->confirmed != all.suspicion;
   watch->confirmed = all.suspicion;
   if (all.confirmations < all.watches) return;
-  wh_emu_fail(WH_EMU_DEADLOCK, NULL, "deadlock: all threads have waited or spun for %.1f s (WARPHEAP_EMU_PATIENCE)",
+  wh_emu_fail(WH_EMU_DEADLOCK, nullptr, "deadlock: all threads have waited or spun for %.1f s (WARPHEAP_EMU_PATIENCE)",
               (double)(now.wall - all.since[MAY_WAIT].wall) / 1e9);
 }
 
@@ -130,13 +130,13 @@ static void count_watches(int change) {
 }
 
 void wh_emu_watch_begin(wh_emu_watch *watch) {
-  *watch = (wh_emu_watch){0};
+  *watch = (wh_emu_watch){};
   count_watches(1);
 }
 
 void wh_emu_watch_end(void) { count_watches(-1); }
 
 void wh_emu_forget_watches(void) {
-  pthread_mutex_init(&lock, NULL);
+  pthread_mutex_init(&lock, nullptr);
   all.watches = 0;
 }

@@ -36,12 +36,12 @@ static void *serve(void *argument) {
   struct worker *self = argument;
   unsigned number = (unsigned)(self - workers);
   wh_emu_admit_signals(number);
-  for (task *work = NULL; work != retire;) {
+  for (task *work = nullptr; work != retire;) {
     await(self, work && !wh_emu_here_.is_seeded);
-    work = __atomic_exchange_n(&self->task, NULL, __ATOMIC_ACQUIRE);
+    work = __atomic_exchange_n(&self->task, nullptr, __ATOMIC_ACQUIRE);
     if (work) work(number);
   }
-  return NULL;
+  return nullptr;
 }
 
 /* The thread takes none of the program's signals. */
@@ -51,8 +51,8 @@ static bool create(struct worker *worker) {
   sigfillset(&all);
   sem_init(&worker->calls, 0, 0);
   pthread_sigmask(SIG_SETMASK, &all, &earlier);
-  worker->exists = pthread_create(&worker->thread, NULL, serve, worker) == 0;
-  pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+  worker->exists = pthread_create(&worker->thread, nullptr, serve, worker) == 0;
+  pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
   return worker->exists;
 }
 
@@ -72,11 +72,11 @@ void wh_emu_dismiss_workers(void) {
   for (unsigned n = 1; n < WH_EMU_SEATS; n++) {
     if (!workers[n].exists) continue;
     wh_emu_call_worker(n, retire);
-    pthread_join(workers[n].thread, NULL);
+    pthread_join(workers[n].thread, nullptr);
   }
 }
 
 void wh_emu_forget_workers(void) {
   memset(workers, 0, sizeof workers);
-  pthread_mutex_init(&creation, NULL);
+  pthread_mutex_init(&creation, nullptr);
 }

@@ -1,5 +1,6 @@
 #include "findings/findings.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status
 
 static void append_demangled(char *text, size_t size, const char *name, size_t length) {
   char *copy = strndup(name, length);
-  char *plain = copy && strncmp(copy, "_Z", 2) == 0 ? __cxa_demangle(copy, NULL, NULL, NULL) : NULL;
+  char *plain = copy && strncmp(copy, "_Z", 2) == 0 ? __cxa_demangle(copy, nullptr, nullptr, nullptr) : nullptr;
   size_t used = strlen(text);
   snprintf(text + used, size - used, "%s", plain ? plain : copy ? copy : "");
   free(plain);
@@ -24,7 +25,7 @@ static void append_demangled(char *text, size_t size, const char *name, size_t l
 static const char *without_file_id(const char *name) {
   static const char prefix[] = "__nv_static_";
   if (strncmp(name, prefix, sizeof prefix - 1) != 0) return name;
-  char *id = NULL;
+  char *id = nullptr;
   size_t length = strtoul(name + sizeof prefix - 1, &id, 10) + 2;
   return length < strlen(id) ? id + length : name;
 }
@@ -32,12 +33,12 @@ static const char *without_file_id(const char *name) {
 /* clang names a target region __omp_offloading_<device>_<file>_<function>_l<line>, and may add _<count>. */
 static void append_kernel(char *text, size_t size, const char *name) {
   int start = 0;
-  const char *line = NULL;
+  const char *line = nullptr;
   sscanf(name, "__omp_offloading_%*[0-9a-f]_%*[0-9a-f]_%n", &start);
-  for (const char *at = name + start; start && (at = strstr(at, "_l")) != NULL; at++) line = at;
+  for (const char *at = name + start; start && (at = strstr(at, "_l")) != nullptr; at++) line = at;
   append_demangled(text, size, name + start, line ? (size_t)(line - name - start) : strlen(name));
   size_t used = strlen(text);
-  if (line) snprintf(text + used, size - used, " (target region at line %lu)", strtoul(line + 2, NULL, 10));
+  if (line) snprintf(text + used, size - used, " (target region at line %lu)", strtoul(line + 2, nullptr, 10));
 }
 
 /* Kernels share a tag only if neither could be given one of its own. */
@@ -102,7 +103,7 @@ void wh_group_findings(wh_findings_list *list) {
     wh_finding sum = list->items[n];
     for (n++; n < list->count && by_text(&sum, &list->items[n]) == 0; n++) {
       sum.blocks += list->items[n].blocks;
-      if (__builtin_add_overflow(sum.bytes, list->items[n].bytes, &sum.bytes)) sum.bytes = INT64_MAX;
+      if (ckd_add(&sum.bytes, sum.bytes, list->items[n].bytes)) sum.bytes = INT64_MAX;
     }
     if (sum.blocks || sum.bytes) list->items[kept++] = sum;
   }
@@ -136,7 +137,7 @@ static uint32_t tallies_in(const wh_census *census) {
 
 wh_findings_list wh_live_sites(const wh_journal *journal, const wh_census *census,
                                const wh_suppressions *suppressions) {
-  wh_findings_list list = {0};
+  wh_findings_list list = {};
   for (uint32_t n = 0; n < tallies_in(census); n++) {
     if (wh_kind_of(&census->tallies[n]) == WH_LEAK) add(&list, journal, &census->tallies[n], suppressions);
   }
@@ -186,7 +187,7 @@ static void explain_shortage(wh_report *report) {
   if (refused) report->size_to_try = wh_size_to_try(heap_bytes, refused < most ? refused : most);
   if (!census->taken_at) return;
   report->shortage = &census->use;
-  report->holders = wh_live_sites(journal, census, NULL);
+  report->holders = wh_live_sites(journal, census, nullptr);
 }
 
 void wh_read_report(wh_report *report, const wh_journal *journal, const wh_suppressions *suppressions) {

@@ -56,10 +56,10 @@ typedef struct wh_journal {
   wh_log log; /* on pages of its own, which the device maps. It may be cut short */
 } wh_journal;
 
-_Static_assert(offsetof(wh_journal, log) == WH_LOG_OFFSET, "the log starts a page of any size");
+static_assert(offsetof(wh_journal, log) == WH_LOG_OFFSET, "the log starts a page of any size");
 
-#define WH_JOURNAL_FORMAT ((uint64_t)0x7768 << 48 | (uint64_t)1 << 32 | sizeof(wh_journal))
-#define WH_JOURNAL_BYTES (offsetof(wh_journal, log) + offsetof(wh_log, trace))
+constexpr uint64_t WH_JOURNAL_FORMAT = (uint64_t)0x7768 << 48 | (uint64_t)1 << 32 | sizeof(wh_journal);
+constexpr size_t WH_JOURNAL_BYTES = offsetof(wh_journal, log) + offsetof(wh_log, trace);
 
 static inline const wh_census *wh_last_census(const wh_journal *journal) {
   return &journal->censuses[__atomic_load_n(&journal->current, __ATOMIC_ACQUIRE) % 2];

@@ -126,7 +126,7 @@ void wh_print_findings(FILE *stream, const wh_findings_list *findings, const wh_
     print_detail(stream, f);
     if (f->kind != WH_OUT_OF_MEMORY || !report) continue;
     print_shortage(stream, report);
-    report = NULL;
+    report = nullptr;
   }
   if (findings->count > MOST_FINDINGS)
     fprintf(stream, "\nAnd %zu smaller findings.\n", findings->count - MOST_FINDINGS);
@@ -139,7 +139,7 @@ static void print_snapshot(FILE *stream, const wh_report *report, bool is_runnin
   if (!report->snapshot_at || wh_last_census(report->journal)->is_final) return;
   const wh_use *use = &wh_last_census(report->journal)->use;
   fprintf(stream, "%sAt the last snapshot, %" PRId64 " s ago, %s of %s were live.\n", is_running ? "\n" : "",
-          (int64_t)time(NULL) - report->snapshot_at, wh_bytes_text(use->live_bytes).text,
+          (int64_t)time(nullptr) - report->snapshot_at, wh_bytes_text(use->live_bytes).text,
           wh_bytes_text(use->heap_bytes).text);
   wh_print_sites(stream, &report->live, MOST_LIVE_SITES);
 }
@@ -159,7 +159,7 @@ void wh_print_report(FILE *stream, const wh_report *report, bool is_running) {
 }
 
 void wh_print_summary(FILE *stream, const wh_report *reports, size_t count) {
-  int64_t blocks[WH_KINDS] = {0};
+  int64_t blocks[WH_KINDS] = {};
   int64_t leaked = 0;
   uint64_t suppressed = 0;
   uint64_t dropped = 0;

@@ -47,7 +47,7 @@ static const char *read_rule(wh_suppressions *rule, const char *line) {
   rule->field = (field)which;
   write_glob(rule->glob, line);
   if (which == KIND) rule->kind = wh_word_index(wh_kind_names, WH_KINDS, line, strlen(line));
-  return rule->kind >= 0 ? NULL
+  return rule->kind >= 0 ? nullptr
                          : "the kinds are leak, double-free, invalid-free, overflow, underflow, use-after-free, "
                            "out-of-memory and stack-order";
 }
@@ -58,14 +58,14 @@ wh_suppressions *wh_free_suppressions(wh_suppressions *rules) {
     free(rules);
     rules = next;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* The list begins with an empty rule, so that a file without rules is not NULL. */
 wh_suppressions *wh_read_suppressions(const char *text, size_t length, const char *name) {
   if (strlen(text) != length) {
     wh_say("%s has NUL bytes. Suppressions are UTF-8 text, not UTF-16.", name);
-    return NULL;
+    return nullptr;
   }
   wh_suppressions *rules = calloc(1, sizeof *rules);
   text = wh_after_byte_order_mark(text);
@@ -92,7 +92,7 @@ wh_suppressions *wh_read_suppressions(const char *text, size_t length, const cha
 wh_suppressions *wh_load_suppressions(const char *path) {
   size_t length = 0;
   char *text = wh_read_small_file(path, &length);
-  wh_suppressions *rules = text ? wh_read_suppressions(text, length, path) : NULL;
+  wh_suppressions *rules = text ? wh_read_suppressions(text, length, path) : nullptr;
   free(text);
   return rules;
 }
@@ -103,7 +103,7 @@ static bool matches(const wh_suppressions *rule, const wh_origin *origin) {
 }
 
 bool wh_is_suppressed(const wh_suppressions *suppressions, const wh_finding *finding) {
-  for (const wh_suppressions *rule = suppressions ? suppressions->next : NULL; rule; rule = rule->next) {
+  for (const wh_suppressions *rule = suppressions ? suppressions->next : nullptr; rule; rule = rule->next) {
     if (rule->kind != ANY_KIND && rule->kind != (int)finding->kind) continue;
     if (rule->field == KIND || matches(rule, &finding->allocated) || matches(rule, &finding->called) ||
         matches(rule, &finding->earlier_free))

@@ -7,7 +7,7 @@
 #include "runtime/output.h"
 #include "runtime/text.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's records are read and written as they lie");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's records are read and written as they lie");
 
 #define MAGIC "\x89WHP\r\n\x1a\n"
 #define NO_KERNEL UINT64_MAX
@@ -32,8 +32,8 @@ typedef struct stored_entry {
   uint32_t kind, line;
 } stored_entry;
 
-_Static_assert(sizeof(header) == 152 && WH_COUNTER_NUMBER == 31 && WH_MOST_POINTS == 1024,
-               "a change needs a new version");
+static_assert(sizeof(header) == 152 && WH_COUNTER_NUMBER == 31 && WH_MOST_POINTS == 1024,
+              "a change needs a new version");
 
 /* Where each part begins. */
 typedef struct parts {
@@ -111,7 +111,7 @@ unsigned char *wh_encode_profile(const wh_profile *profile, size_t *size) {
   memcpy(h.totals, profile->totals, sizeof h.totals);
   *size = parts_of(&h).end;
   bool fits = profile->entry_number <= WH_MOST_ENTRIES && *size <= WH_LARGEST_PROFILE;
-  unsigned char *bytes = fits ? wh_or_abort(calloc(1, *size)) : NULL;
+  unsigned char *bytes = fits ? wh_or_abort(calloc(1, *size)) : nullptr;
   if (bytes) encode(profile, entries, &h, bytes);
   free((void *)entries);
   return bytes;
@@ -123,7 +123,7 @@ unsigned char *wh_encode_profile(const wh_profile *profile, size_t *size) {
 
 /* `size` is how much there is of the header, at least. */
 static const char *read_header(header *h, const unsigned char *bytes, size_t size) {
-  *h = (header){0};
+  *h = (header){};
   memcpy(h, bytes, size < sizeof *h ? size : sizeof *h);
   if (!size) return "it is empty";
   if (memcmp(h->magic, MAGIC, size < sizeof h->magic ? size : sizeof h->magic) != 0) {
@@ -136,7 +136,8 @@ static const char *read_header(header *h, const unsigned char *bytes, size_t siz
       h->counter_size != wh_counter_size((wh_profile_mode)h->mode) ||
       h->counter_number != wh_counter_number((wh_profile_mode)h->mode) || h->file_size != parts_of(h).end)
     return "it is corrupt: its header contradicts itself";
-  return h->entry_number > WH_MOST_ENTRIES || h->file_size > WH_LARGEST_PROFILE ? "it is too large: " TOO_MANY : NULL;
+  return h->entry_number > WH_MOST_ENTRIES || h->file_size > WH_LARGEST_PROFILE ? "it is too large: " TOO_MANY
+                                                                                : nullptr;
 }
 
 static stored_entry entry_at(const unsigned char *entries, uint64_t index) {
@@ -154,8 +155,8 @@ static stored_point point_at(const unsigned char *points, uint64_t index) {
 /* Returns the text that follows, or NULL if this does not end in time. */
 static const char *skip_text(const char *text, const char *end) {
   const char *nul =
-      text ? memchr(text, '\0', end - text > WH_LONGEST_TEXT ? WH_LONGEST_TEXT + 1 : (size_t)(end - text)) : NULL;
-  return nul ? nul + 1 : NULL;
+      text ? memchr(text, '\0', end - text > WH_LONGEST_TEXT ? WH_LONGEST_TEXT + 1 : (size_t)(end - text)) : nullptr;
+  return nul ? nul + 1 : nullptr;
 }
 
 /* Fills `identities`. */
@@ -184,17 +185,17 @@ static void merge(wh_profile *profile, const header *h, const unsigned char *byt
   parts at = parts_of(h);
   profile->mode = (wh_profile_mode)h->mode;
   for (int total = 0; total < WH_TOTAL_NUMBER; total++) wh_merge_total(profile, (wh_total)total, h->totals[total]);
-  wh_entry *previous = NULL;
+  wh_entry *previous = nullptr;
   for (uint32_t n = 0; n < h->entry_number; n++) {
-    wh_entry *entry = wh_entry_for(profile, &identities[n], previous ? previous->followed_by : NULL);
+    wh_entry *entry = wh_entry_for(profile, &identities[n], previous ? previous->followed_by : nullptr);
     wh_merge_counters(profile, entry, bytes + at.counters + n * wh_counters_size(profile->mode));
     if (previous) previous->followed_by = entry;
     previous = entry;
   }
-  wh_entry *kernel = NULL;
+  wh_entry *kernel = nullptr;
   for (size_t n = 0; n < wh_point_number(h->totals[WH_LAUNCH_NUMBER]); n++) {
     stored_point point = point_at(bytes + at.points, n);
-    kernel = point.kernel == NO_KERNEL ? NULL : wh_entry_for(profile, &identities[point.kernel], kernel);
+    kernel = point.kernel == NO_KERNEL ? nullptr : wh_entry_for(profile, &identities[point.kernel], kernel);
     wh_merge_point(profile, (uint64_t)n << wh_point_shift(h->totals[WH_LAUNCH_NUMBER]),
                    (wh_point){point.live_size, point.peak_size, point.fragmented_size, kernel});
   }
@@ -218,12 +219,12 @@ const char *wh_merge_bytes(wh_profile *profile, const unsigned char *bytes, size
   bool sound = is_sound(&h, bytes, identities);
   if (sound) merge(profile, &h, bytes, identities);
   free(identities);
-  return sound ? NULL : "it is corrupt: its records contradict each other";
+  return sound ? nullptr : "it is corrupt: its records contradict each other";
 }
 
 /* The header says how much to read, so a foreign file costs nothing, and a pipe works. */
 static const char *merge_stream(wh_profile *profile, FILE *stream) {
-  header h = {0};
+  header h = {};
   unsigned char start[sizeof h];
   size_t size = fread(start, 1, sizeof start, stream);
   if (ferror(stream)) return strerror(errno);

@@ -42,7 +42,7 @@ static int compare(const void *a, const void *b) { return wh_compare_identities(
 
 wh_entry *wh_find_entry(const wh_profile *profile, const wh_identity *identity) {
   wh_entry **found = tfind(identity, &profile->entries, compare);
-  return found ? *found : NULL;
+  return found ? *found : nullptr;
 }
 
 static wh_entry *add_entry(wh_profile *profile, const wh_identity *identity) {

@@ -16,7 +16,7 @@ static size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / 
 static uint32_t pages_in(size_t size) { return (uint32_t)(size / (WH_PAGE + sizeof(wh_page) + 2)); }
 
 static void plan(wh_heap *heap, size_t size) {
-  *heap = (wh_heap){0};
+  *heap = (wh_heap){};
   heap->page_count = pages_in(size);
   heap->block_bytes = (uint64_t)heap->page_count * WH_PAGE;
   if (!heap->page_count) return;
@@ -62,12 +62,12 @@ static bool allocate(wh_arena *arena, const wh_driver *driver, size_t physical, 
   heap->groups = (wh_group *)(memory + groups);
   heap->rooms = (uint64_t *)(memory + rooms);
   heap->pages = (wh_page *)(memory + pages);
-  heap->tags = driver->needs_tags ? (uint8_t *)(memory + tags) : NULL;
+  heap->tags = driver->needs_tags ? (uint8_t *)(memory + tags) : nullptr;
   heap->rings = (uint64_t *)(memory + rings);
-  heap->shadow = has_shadow ? (uint64_t *)(memory + shadow) : NULL;
-  heap->briefs = has_briefs ? (uint16_t *)(memory + briefs) : NULL;
-  heap->counters = counts ? (wh_counters *)(memory + counters) : NULL;
-  heap->checks = settings->checks ? (wh_checks *)(memory + checks) : NULL;
+  heap->shadow = has_shadow ? (uint64_t *)(memory + shadow) : nullptr;
+  heap->briefs = has_briefs ? (uint16_t *)(memory + briefs) : nullptr;
+  heap->counters = counts ? (wh_counters *)(memory + counters) : nullptr;
+  heap->checks = settings->checks ? (wh_checks *)(memory + checks) : nullptr;
   heap->blocks = memory + end + (WH_PAGE - (uintptr_t)(memory + end) % WH_PAGE);
   return true;
 }
@@ -115,7 +115,7 @@ bool wh_arena_empty(wh_arena *arena, const wh_driver *driver) {
   size_t owned = (size_t)arena->heap.page_count * 3 / 4 / WH_GROUP_PAGES;
   if (owned > MOST_OWNED_GROUPS) owned = MOST_OWNED_GROUPS;
   wh_group group = {.owners = UINT32_MAX};
-  wh_page pages[WH_GROUP_PAGES] = {0};
+  wh_page pages[WH_GROUP_PAGES] = {};
   for (int n = 0; n < WH_GROUP_PAGES; n++) pages[n].state = WH_OWNED;
   return driver->clear(arena->memory, arena->metadata_bytes) &&
          repeat(driver, arena->heap.groups, &group, sizeof group, owned) &&
@@ -127,4 +127,4 @@ void wh_arena_destroy(wh_arena *arena, const wh_driver *driver) {
   wh_arena_abandon(arena);
 }
 
-void wh_arena_abandon(wh_arena *arena) { *arena = (wh_arena){0}; }
+void wh_arena_abandon(wh_arena *arena) { *arena = (wh_arena){}; }

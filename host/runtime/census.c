@@ -52,7 +52,7 @@ static void visit_block(walk *w, uint64_t offset, bool is_small) {
 static void visit_page(void *context, uint32_t number, const wh_page *page) {
   uint64_t offset = (uint64_t)number * WH_PAGE;
   if (wh_span_bytes(page->note)) visit_block(context, offset, wh_span_bytes(page->note) <= SMALL_BYTES);
-  for (wh_block_walk block = {0}; wh_next_block(page, &block);)
+  for (wh_block_walk block = {}; wh_next_block(page, &block);)
     visit_block(context, offset + (uint64_t)block.start * WH_GRANULE, true);
 }
 
@@ -67,7 +67,7 @@ static wh_tally *tally_like(wh_census *census, const wh_tally *first) {
   for (uint32_t n = 0; n < census->count; n++) {
     if (census->tallies[n].key == first->key) return &census->tallies[n];
   }
-  if (census->count == sizeof census->tallies / sizeof *census->tallies) return NULL;
+  if (census->count == sizeof census->tallies / sizeof *census->tallies) return nullptr;
   wh_tally *tally = &census->tallies[census->count++];
   *tally = *first;
   tally->blocks = tally->bytes = 0;
@@ -139,11 +139,11 @@ bool wh_take_census(wh_census *census, const wh_arena *arena, const wh_driver *d
   wh_view view;
   if (!wh_view_open(&view, arena, driver)) return false;
   checks_damage &= arena->heap.level == WH_FULL;
-  count c = {.census = census, .contents = {.view = &view, .copy = checks_damage ? calloc(1, WINDOW_BYTES) : NULL}};
+  count c = {.census = census, .contents = {.view = &view, .copy = checks_damage ? calloc(1, WINDOW_BYTES) : nullptr}};
   bool taken = (c.contents.copy || !checks_damage) && wh_view_use(&view, &census->use) &&
                (arena->heap.level == WH_BASIC || wh_walk_blocks(&view, count_block, &c)) && !c.contents.failed;
   free(c.contents.copy);
   wh_view_close(&view);
-  if (taken) census->taken_at = time(NULL);
+  if (taken) census->taken_at = time(nullptr);
   return taken;
 }

@@ -28,7 +28,7 @@ static uint32_t check_small_blocks(checker *c, uint32_t number, const wh_page *p
   uint32_t reach = 0;
   uint32_t live = 0;
   uint32_t largest = 0;
-  for (wh_block_walk walk = {0}; wh_next_block(page, &walk);) {
+  for (wh_block_walk walk = {}; wh_next_block(page, &walk);) {
     expect(c, walk.start >= reach, "blocks overlap in page", number, walk.start, reach);
     if (walk.start - reach > largest) largest = walk.start - reach;
     reach = walk.start + walk.granules;

@@ -18,7 +18,7 @@ typedef enum wh_back_end {
 enum { WH_MAX_DEVICES = 64 };
 
 /* The bytes of a thread's stack that the deepest chain of the heap's calls takes on an NVIDIA GPU. A test checks it. */
-#define WH_STACK_RESERVE 2048
+constexpr size_t WH_STACK_RESERVE = 2048;
 
 typedef enum wh_direction { WH_TO_DEVICE, WH_TO_HOST, WH_WITHIN_DEVICE } wh_direction;
 

@@ -13,7 +13,7 @@
 
 const char *wh_journal_folder(void) {
   const char *folder = secure_getenv(WH_JOURNAL_VARIABLE);
-  return folder && access(folder, W_OK) == 0 ? folder : NULL;
+  return folder && access(folder, W_OK) == 0 ? folder : nullptr;
 }
 
 /* Tells the command that this process is linked, and, until the lock goes with it, that it is still running. */
@@ -26,7 +26,7 @@ __attribute__((constructor)) static void sign_in(void) {
   if (file < 0) return;
   flock(file, LOCK_SH);
   /* A mapping holds the lock, and the program's descriptors stay as they were. */
-  if (mmap(NULL, 1, PROT_NONE, MAP_SHARED, file, 0) != MAP_FAILED) close(file);
+  if (mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file, 0) != MAP_FAILED) close(file);
 }
 
 static size_t bytes_of(const wh_watch *watch) { return offsetof(wh_journal, log) + watch->log_bytes; }
@@ -71,13 +71,13 @@ void wh_open_journal(wh_watch *watch, int device, const wh_settings *settings) {
                                     : offsetof(wh_log, dropped);
   watch->settings = *settings;
   watch->log_bytes = (bytes + page - 1) / page * page;
-  watch->journal = anonymous(NULL, bytes_of(watch) > sizeof(wh_journal) ? bytes_of(watch) : sizeof(wh_journal));
+  watch->journal = anonymous(nullptr, bytes_of(watch) > sizeof(wh_journal) ? bytes_of(watch) : sizeof(wh_journal));
   start(watch, device);
 }
 
 void wh_fork_journal(wh_watch *watch) {
   wh_journal *journal = watch->journal;
-  wh_journal *parents = malloc(WH_JOURNAL_BYTES);
+  char *parents = malloc(WH_JOURNAL_BYTES);
   if (parents) memcpy(parents, journal, WH_JOURNAL_BYTES);
   int device = journal->device;
   anonymous(journal, bytes_of(watch));
@@ -85,7 +85,7 @@ void wh_fork_journal(wh_watch *watch) {
   watch->traced = 0;
   if (!parents) return;
   size_t kernels = offsetof(wh_journal, kernel_count);
-  memcpy((char *)journal + kernels, (char *)parents + kernels, offsetof(wh_journal, log) - kernels);
-  memcpy(journal->log.sites, (char *)parents + offsetof(wh_journal, log.sites), sizeof journal->log.sites);
+  memcpy((char *)journal + kernels, parents + kernels, offsetof(wh_journal, log) - kernels);
+  memcpy(journal->log.sites, parents + offsetof(wh_journal, log.sites), sizeof journal->log.sites);
   free(parents);
 }

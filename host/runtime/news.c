@@ -10,7 +10,7 @@ static wh_findings_list taken;
 
 static wh_findings_list untaken(const wh_journal *journal) {
   wh_report report;
-  wh_findings_list list = {0};
+  wh_findings_list list = {};
   wh_read_report(&report, journal, wh_the_suppressions);
   for (size_t n = 0; n < report.findings.count; n++) *wh_append(&list) = report.findings.items[n];
   for (size_t n = 0; n < taken.count; n++) *wh_append(&list) = taken.items[n];
@@ -50,7 +50,7 @@ int64_t wh_runtime_take_findings(wh_module *module, unsigned kinds, bool prints)
     *wh_append(&taken) = finding;
   }
   list.count = chosen;
-  if (prints && chosen) wh_print_findings(stderr, &list, NULL);
+  if (prints && chosen) wh_print_findings(stderr, &list, nullptr);
   free(list.items);
   wh_group_findings(&taken);
   pthread_mutex_unlock(&wh_lock);

@@ -14,13 +14,13 @@
 #define SEPARATORS ":," BLANKS
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-static bool ends_value(char c) { return strchr(SEPARATORS, c) != NULL; }
+static bool ends_value(char c) { return strchr(SEPARATORS, c) != nullptr; }
 
 /* The power of two that a unit stands for, or -1. */
 static int unit_shift(const char *text, size_t length) {
   static const char prefixes[] = "KMGT";
   if (wh_is_word(text, length, "B")) return 0;
-  const char *prefix = length ? strchr(prefixes, toupper((unsigned char)text[0])) : NULL;
+  const char *prefix = length ? strchr(prefixes, toupper((unsigned char)text[0])) : nullptr;
   bool known =
       prefix && (length == 1 || wh_is_word(text + 1, length - 1, "B") || wh_is_word(text + 1, length - 1, "iB"));
   return known ? 10 * (int)(prefix - prefixes + 1) : -1;
@@ -28,8 +28,8 @@ static int unit_shift(const char *text, size_t length) {
 
 /* Avoids strtod, which follows the locale. */
 static const char *parse_decimal(const char *text, long double *number, bool *fractional) {
-  if (!isdigit((unsigned char)*text)) return NULL;
-  char *end = NULL;
+  if (!isdigit((unsigned char)*text)) return nullptr;
+  char *end = nullptr;
   *number = (long double)strtoull(text, &end, 10);
   *fractional = *end == '.' && isdigit((unsigned char)end[1]);
   if (!*fractional) return end;
@@ -43,7 +43,7 @@ static const char *parse_size(const char *text, wh_option *option) {
   long double number = 0;
   bool fractional = false;
   const char *end = parse_decimal(text, &number, &fractional);
-  if (!end) return NULL;
+  if (!end) return nullptr;
   const char *unit = end + strspn(end, " \t");
   size_t length = strspn(unit, LETTERS);
   int shift = ends_value(unit[length]) ? unit_shift(unit, length) : -1;
@@ -51,21 +51,21 @@ static const char *parse_size(const char *text, wh_option *option) {
     number *= (long double)((uint64_t)1 << shift);
     end = unit + length;
   }
-  if (!ends_value(*end) || (fractional && shift <= 0) || number >= 0x1p62L) return NULL;
+  if (!ends_value(*end) || (fractional && shift <= 0) || number >= 0x1p62L) return nullptr;
   option->value = (uint64_t)number;
   return end;
 }
 
 static const char *parse_number(const char *text, wh_option *option) {
-  char *end = NULL;
+  char *end = nullptr;
   errno = 0;
   option->value = strtoull(text, &end, 10);
-  return isdigit((unsigned char)*text) && !errno && ends_value(*end) ? end : NULL;
+  return isdigit((unsigned char)*text) && !errno && ends_value(*end) ? end : nullptr;
 }
 
 static const char *parse_ordinal(const char *text, wh_option *option) {
   const char *end = parse_number(text, option);
-  return option->value ? end : NULL;
+  return option->value ? end : nullptr;
 }
 
 static const char *parse_rate(const char *text, wh_option *option) {
@@ -73,7 +73,7 @@ static const char *parse_rate(const char *text, wh_option *option) {
   bool fractional = false;
   const char *end = parse_decimal(text, &number, &fractional);
   if (end && *end == '%') end++, number /= 100;
-  if (!end || !ends_value(*end) || number > 1) return NULL;
+  if (!end || !ends_value(*end) || number > 1) return nullptr;
   option->value = (uint64_t)(number * 0x1p32L);
   return end;
 }
@@ -81,7 +81,7 @@ static const char *parse_rate(const char *text, wh_option *option) {
 static const char *parse_word(const char *text, wh_option *option, const char *const *words, int count) {
   size_t length = strcspn(text, SEPARATORS);
   int index = wh_word_index(words, count, text, length);
-  if (index < 0) return NULL;
+  if (index < 0) return nullptr;
   option->value = (uint64_t)index;
   return text + length;
 }
@@ -104,10 +104,10 @@ static const char *parse_mode(const char *text, wh_option *option) {
 static const char *parse_text(const char *text, wh_option *option) {
   bool quoted = *text == '"' || *text == '\'';
   const char *end = quoted ? strchr(text + 1, *text) : text + strcspn(text, SEPARATORS);
-  if (!end) return NULL;
+  if (!end) return nullptr;
   option->text = text + quoted;
   option->value = (uint64_t)(end - option->text);
-  return option->value && ends_value(end[quoted]) ? end + quoted : NULL;
+  return option->value && ends_value(end[quoted]) ? end + quoted : nullptr;
 }
 
 static const struct known_option {
@@ -140,11 +140,11 @@ static void describe_unknown(const char *name, size_t length, char *problem, siz
 }
 
 bool wh_parse_options(const char *text, wh_options *options, char *problem, size_t problem_size) {
-  *options = (wh_options){0};
+  *options = (wh_options){};
   text = wh_after_byte_order_mark(text); /* when the variable was read from a file */
   while (*(text += strspn(text, SEPARATORS))) {
     size_t length = strcspn(text, "=" SEPARATORS);
-    const struct known_option *known = NULL;
+    const struct known_option *known = nullptr;
     for (size_t n = 0; n < KNOWN_OPTIONS; n++) {
       if (wh_is_word(text, length, known_options[n].name)) known = &known_options[n];
     }
@@ -168,7 +168,7 @@ bool wh_parse_options(const char *text, wh_options *options, char *problem, size
 }
 
 bool wh_parse_size(const char *text, uint64_t *value) {
-  wh_option option = {0};
+  wh_option option = {};
   const char *end = parse_size(text + strspn(text, BLANKS), &option);
   *value = option.value;
   return end && !end[strspn(end, BLANKS)];
@@ -179,7 +179,8 @@ bool wh_read_options(wh_options *options) {
   char problem[512];
   /* The copy stays, since options point into it. */
   static char *copy;
-  if (!text || ((copy = strdup(text)) != NULL && wh_parse_options(copy, options, problem, sizeof problem))) return true;
+  if (!text || ((copy = strdup(text)) != nullptr && wh_parse_options(copy, options, problem, sizeof problem)))
+    return true;
   wh_say("WARPHEAP_OPTIONS: %s", copy ? problem : "no memory");
   return false;
 }

@@ -2,7 +2,6 @@
 #ifndef WH_RUNTIME_OPTIONS_H
 #define WH_RUNTIME_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

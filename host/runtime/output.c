@@ -29,7 +29,7 @@ bool wh_are_one_file(const char *path, const char *other) {
 }
 
 bool wh_open_output(wh_output *out, const char *path) {
-  *out = (wh_output){0};
+  *out = (wh_output){};
   if (wh_is_stream(path) || !realpath(path, out->path)) snprintf(out->path, sizeof out->path, "%s", path);
   /* Processes on several hosts may share a folder, a name and a process id. */
   unsigned chance = 0;
@@ -42,7 +42,7 @@ bool wh_open_output(wh_output *out, const char *path) {
 void wh_discard_output(wh_output *out) {
   if (out->stream) fclose(out->stream);
   if (*out->temporary) unlink(out->temporary);
-  out->stream = NULL;
+  out->stream = nullptr;
 }
 
 bool wh_finish_output(wh_output *out, bool was_written) {
@@ -66,7 +66,7 @@ long wh_own_rank(void) {
   static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
   for (size_t n = 0; n < sizeof variables / sizeof *variables; n++) {
     const char *rank = getenv(variables[n]);
-    if (rank) return strtol(rank, NULL, 10);
+    if (rank) return strtol(rank, nullptr, 10);
   }
   return -1;
 }

@@ -3,7 +3,6 @@
 #define WH_RUNTIME_OUTPUT_H
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 /* A plain file is written under a temporary name, and then renamed. A pipe or a device, such as /dev/stdout, is

@@ -18,7 +18,7 @@ static int by_number(const void *a, const void *b) {
 static size_t read_ring(const wh_reading *r, launch *launches) {
   size_t number = 0;
   for (int slot = 0; slot < WH_RECENT_LAUNCH_NUMBER; slot++) {
-    launch sum = {0};
+    launch sum = {};
     bool is_used = false;
     for (int n = 0; n < WH_SHARD_NUMBER; n++) {
       const wh_launch_counters *shard = &r->launches[n][slot];
@@ -42,7 +42,7 @@ static wh_entry *kernel_tagged(const wh_reading *r, uint32_t tag) {
     wh_name_kernel(journal, tag, name, sizeof name);
     return r->recorder->kernels[n] = wh_kernel_entry(r->recorder->run, name);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void add_point(const wh_reading *r, launch change) {

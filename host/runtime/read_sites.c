@@ -5,7 +5,7 @@
 #include "runtime/reading.h"
 
 wh_entry *wh_kernel_entry(wh_profile *profile, const char *name) {
-  wh_entry *kernel = wh_entry_for(profile, &(wh_identity){WH_KERNEL, 0, "", "", name}, NULL);
+  wh_entry *kernel = wh_entry_for(profile, &(wh_identity){WH_KERNEL, 0, "", "", name}, nullptr);
   wh_merge_counter(profile, kernel, WH_REACHED, 1);
   return kernel;
 }
@@ -27,7 +27,7 @@ static wh_entry *site_entry(wh_profile *profile, const wh_journal *journal, uint
   bool frees = is_free(&journal->log, site);
   wh_identity identity = {frees ? WH_FREE_SITE : WH_ALLOCATION_SITE, origin.line, origin.file, origin.label,
                           *origin.file ? "" : origin.kernel};
-  wh_entry *entry = wh_entry_for(profile, &identity, NULL);
+  wh_entry *entry = wh_entry_for(profile, &identity, nullptr);
   wh_merge_counter(profile, entry, WH_REACHED, 1);
   if (kernel) *kernel = wh_kernel_entry(profile, origin.kernel);
   return entry;
@@ -53,7 +53,7 @@ static bool read_site(const wh_reading *r, wh_profile *profile, uint32_t site, b
   wh_site_counters shards[WH_SHARD_NUMBER];
   if (!wh_copy_out(r, shards, counters->sites[site], sizeof shards)) return false;
   if (!site && memcmp(shards, unused, sizeof shards) == 0) return true;
-  wh_entry *kernel = NULL;
+  wh_entry *kernel = nullptr;
   wh_entry *entry = site_entry(profile, journal, site, &kernel);
   for (int n = 0; n < WH_SHARD_NUMBER; n++)
     add_counters(profile, entry, &shards[n]), add_counters(profile, kernel, &shards[n]);
@@ -116,7 +116,7 @@ void wh_add_logged_sites(wh_profile *profile, const wh_journal *journal) {
   bool is_applied[WH_SITES] = {false};
   for (uint32_t site = 1; site < WH_SITES; site++) {
     if (!is_profiled(&journal->log, site)) continue;
-    wh_entry *entry = site_entry(profile, journal, site, NULL);
+    wh_entry *entry = site_entry(profile, journal, site, nullptr);
     uint32_t freed = journal->level == WH_BASIC ? wh_account_of((uint32_t)journal->log.sites[site].key) : site;
     if (!freed || is_applied[freed]) continue;
     is_applied[freed] = true;

@@ -51,7 +51,7 @@ bool wh_sample_heap(wh_recorder *recorder, const wh_watch *watch, const wh_arena
 void wh_record_new_heap(wh_recorder *recorder) {
   if (recorder->latest) wh_merge_profile(recorder->run, recorder->latest);
   wh_free_profile(recorder->latest);
-  recorder->latest = NULL;
+  recorder->latest = nullptr;
   recorder->live_size = recorder->refused_size = 0;
   recorder->knows_pages = false;
   if (recorder->is_behind) recorder->run->totals[WH_UNFINISHED_NUMBER] = 1;
@@ -59,7 +59,7 @@ void wh_record_new_heap(wh_recorder *recorder) {
 }
 
 wh_recorder *wh_new_recorder(wh_profile_mode mode) {
-  if (mode == WH_NO_PROFILE) return NULL;
+  if (mode == WH_NO_PROFILE) return nullptr;
   wh_recorder *recorder = wh_or_abort(calloc(1, sizeof *recorder));
   recorder->run = wh_new_profile(mode);
   return recorder;

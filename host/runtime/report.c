@@ -27,7 +27,7 @@ static bool read_use(const wh_arena *arena, const wh_driver *driver, wh_use *use
 static void report_refusal(const wh_arena *arena, int device, const wh_driver *driver, bool may_copy, uint64_t request,
                            const char *label) {
   char usage[256] = "";
-  wh_use use = {0};
+  wh_use use = {};
   if (request > WH_LARGEST_HEAP) {
     wh_say("out of memory on device %d: a request for %" PRIu64
            " bytes%s returned NULL. The heap's limit is %s, and no "

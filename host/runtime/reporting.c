@@ -15,7 +15,7 @@ static const wh_driver *any_driver(wh_back_end back_end) {
   for (const wh_module *module = wh_modules; module; module = module->next) {
     if (module->driver->devices_of == back_end) return module->driver;
   }
-  return NULL;
+  return nullptr;
 }
 
 bool wh_census_of(const wh_call *call, wh_occasion occasion) {
@@ -41,7 +41,7 @@ void wh_for_each_device(void (*work)(const wh_call *call)) {
   if (getpid() != owner) return;
   for (int back_end = 0; back_end < WH_BACK_ENDS; back_end++) {
     for (int n = 0; n < WH_MAX_DEVICES; n++) {
-      wh_call call = {NULL, any_driver((wh_back_end)back_end), n, &wh_devices[back_end][n]};
+      wh_call call = {nullptr, any_driver((wh_back_end)back_end), n, &wh_devices[back_end][n]};
       if (call.device->watch.journal) work(&call);
     }
   }
@@ -131,12 +131,12 @@ void wh_note_heap(wh_device *device) {
   pthread_t thread;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &earlier);
-  if (pthread_create(&thread, NULL, listen_for_requests, NULL) == 0) pthread_detach(thread);
-  pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+  if (pthread_create(&thread, nullptr, listen_for_requests, nullptr) == 0) pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
 }
 
 void wh_runtime_report(wh_module *module) {
-  wh_call call = {module, module->driver, 0, NULL};
+  wh_call call = {module, module->driver, 0, nullptr};
   if (!call.driver->current_device(&call.number) || call.number >= WH_MAX_DEVICES) return;
   call.device = &wh_devices[call.driver->devices_of][call.number];
   const wh_watch *watch = &call.device->watch;
@@ -171,7 +171,7 @@ static void leave_device(const wh_call *call) {
   }
   if (!watch->log || watch->log == &watch->journal->log) return;
   wh_arena_abandon(&call->device->arena);
-  if (!watch->log_stays) wh_unmap_log(watch, NULL);
+  if (!watch->log_stays) wh_unmap_log(watch, nullptr);
 }
 
 void wh_runtime_detach(wh_module *module) {

@@ -9,7 +9,7 @@
 #include "runtime/text.h"
 #include "runtime/view.h"
 
-#define DEFAULT_SIZE ((size_t)256 << 20)
+constexpr size_t DEFAULT_SIZE = (size_t)256 << 20;
 
 pthread_mutex_t wh_lock = PTHREAD_MUTEX_INITIALIZER;
 wh_device wh_devices[WH_BACK_ENDS][WH_MAX_DEVICES];
@@ -40,9 +40,9 @@ static bool enter(wh_call *c, wh_module *module) {
     bool is_ours = watch->log == &watch->journal->log;
     if (is_ours) wh_tell(c, false);
     wh_lose_heap(c->device);
-    if (!is_ours || !c->driver->still_holds(watch->log, watch->log)) wh_unmap_log(watch, NULL);
+    if (!is_ours || !c->driver->still_holds(watch->log, watch->log)) wh_unmap_log(watch, nullptr);
     c->device->limit.given = false;
-    c->device->stack_reserve = (wh_option){0};
+    c->device->stack_reserve = (wh_option){};
   }
   if (arena->heap.checks && watch->journal->pid != getpid() && c->driver->begin()) {
     wh_fork_journal(watch);
@@ -64,7 +64,7 @@ static wh_status leave(wh_status status) {
 /* The size that the user asked for, if any. */
 static wh_option asked_size(const wh_call *c) {
   wh_option asked = wh_the_options.heap_size.given ? wh_the_options.heap_size : c->device->limit;
-  const char *variable = c->driver->limit_variable ? getenv(c->driver->limit_variable) : NULL;
+  const char *variable = c->driver->limit_variable ? getenv(c->driver->limit_variable) : nullptr;
   if (asked.given || !variable || !*variable) return asked;
   asked.given = wh_parse_size(variable, &asked.value);
   if (asked.given) return asked;
@@ -269,9 +269,9 @@ void wh_runtime_forget(wh_module *module) {
     /* The reset frees both even if a fault keeps us from doing so. */
     if (in_driver(&c, destroy) != WH_OK) wh_arena_abandon(&c.device->arena);
   }
-  if (c.device->watch.log && in_driver(&c, unmap) != WH_OK) wh_unmap_log(&c.device->watch, NULL);
+  if (c.device->watch.log && in_driver(&c, unmap) != WH_OK) wh_unmap_log(&c.device->watch, nullptr);
   c.device->limit.given = false;
-  c.device->stack_reserve = (wh_option){0};
+  c.device->stack_reserve = (wh_option){};
   leave(WH_OK);
 }
 
@@ -305,7 +305,7 @@ static wh_status resize(const wh_call *c, size_t bytes) {
   c->device->limit = (wh_option){.given = true, .value = bytes};
   wh_status status = prepare(c);
   if (status != WH_OK) c->device->limit = before;
-  if (status == WH_OK) reserve_stacks(c, NULL);
+  if (status == WH_OK) reserve_stacks(c, nullptr);
   return status;
 }
 
@@ -337,4 +337,4 @@ wh_status wh_runtime_stats(wh_module *module, wh_stats *stats) {
   return status == WH_OK ? leave(inspect(&c, stats)) : status;
 }
 
-wh_status wh_runtime_check(wh_module *module) { return wh_runtime_stats(module, NULL); }
+wh_status wh_runtime_check(wh_module *module) { return wh_runtime_stats(module, nullptr); }

@@ -18,7 +18,7 @@ void wh_runtime_want(wh_wish wish) {
 
 bool wh_is_wanted(wh_wish wish) { return wishes & wish; }
 
-_Noreturn void wh_stop(void) {
+[[noreturn]] void wh_stop(void) {
   pthread_mutex_unlock(&wh_lock);
   exit(EXIT_FAILURE);
 }
@@ -27,14 +27,14 @@ void wh_read_options_at_exit(void) {
   const char *text = getenv("WARPHEAP_OPTIONS");
   char problem[1];
   if (!has_options && text && !wh_parse_options(text, &wh_the_options, problem, sizeof problem))
-    wh_the_options = (wh_options){0};
+    wh_the_options = (wh_options){};
 }
 
 void wh_read_options_once(void) {
   if (has_options) return;
   has_options = true;
   if (!wh_read_options(&wh_the_options) || !wh_profile_can_be_written()) {
-    wh_the_options = (wh_options){0};
+    wh_the_options = (wh_options){};
     wh_stop();
   }
   const wh_option *named = &wh_the_options.suppressions;

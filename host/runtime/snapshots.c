@@ -35,7 +35,7 @@ static wh_status publish(wh_findings_list list, wh_snapshot **result) {
 
 wh_status wh_runtime_snapshot(wh_module *module, wh_snapshot **result) {
   wh_call call;
-  *result = NULL;
+  *result = nullptr;
   wh_status status = wh_enter_idle_heap(&call, module);
   if (status != WH_OK) return status;
   const wh_journal *journal = call.device->watch.journal;
@@ -51,7 +51,7 @@ wh_status wh_runtime_snapshot(wh_module *module, wh_snapshot **result) {
 }
 
 static wh_findings_list subtract(const wh_snapshot *before, const wh_snapshot *after) {
-  wh_findings_list list = {0};
+  wh_findings_list list = {};
   for (size_t n = 0; after && n < after->site_count; n++) *wh_append(&list) = list_of(after)->items[n];
   for (size_t n = 0; before && n < before->site_count; n++) {
     wh_finding *gone = wh_append(&list);
@@ -78,7 +78,7 @@ PUBLIC void wh_print_snapshot(const wh_snapshot *snapshot, FILE *stream) {
 }
 
 wh_status wh_runtime_check_leaks(wh_module *module, const wh_snapshot *since) {
-  wh_snapshot *now = NULL;
+  wh_snapshot *now = nullptr;
   wh_status status = wh_runtime_snapshot(module, &now);
   if (status != WH_OK) return status;
   wh_report report = {.findings = subtract(since, now)};
@@ -88,7 +88,7 @@ wh_status wh_runtime_check_leaks(wh_module *module, const wh_snapshot *since) {
     if (grown->items[n].blocks > 0 || grown->items[n].bytes > 0) grown->items[kept++] = grown->items[n];
   }
   grown->count = kept;
-  wh_print_findings(stderr, grown, NULL);
+  wh_print_findings(stderr, grown, nullptr);
   wh_print_summary(stderr, &report, 1);
   wh_release_report(&report);
   wh_snapshot_free(now);

@@ -48,7 +48,7 @@ wh_settings wh_chosen_settings(void);
 
 /* Ends the process, where carrying on would skip the program's kernels, or run them on a heap that the user did not ask
  * for. */
-_Noreturn void wh_stop(void);
+[[noreturn]] void wh_stop(void);
 
 /* For a process that ends without ever having had a heap. It says nothing of options that it cannot read. */
 void wh_read_options_at_exit(void);

@@ -17,15 +17,15 @@ static wh_profile *known;
 static const char *read_escape(const char *source, char *letter) {
   static const char names[] = "abefnrtv\"'?\\";
   static const char letters[] = "\a\b\033\f\n\r\t\v\"'?\\";
-  const char *name = *source ? strchr(names, *source) : NULL;
+  const char *name = *source ? strchr(names, *source) : nullptr;
   if (name) *letter = letters[name - names];
   if (name) return source + 1;
   bool is_hex = *source == 'x';
   char digits[4] = "";
-  char *end = NULL;
+  char *end = nullptr;
   snprintf(digits, sizeof digits, "%.*s", is_hex ? 2 : 3, source + is_hex);
   *letter = (char)strtoul(digits, &end, is_hex ? 16 : 8);
-  return isxdigit((unsigned char)*digits) && end > digits ? source + is_hex + (end - digits) : NULL;
+  return isxdigit((unsigned char)*digits) && end > digits ? source + is_hex + (end - digits) : nullptr;
 }
 
 /* As much of a label as the device would keep; or nothing, unless its source is string literals. */
@@ -40,7 +40,7 @@ static void read_label(char label[WH_LABEL_BYTES], const char *source) {
       if (letter == '\\') source = read_escape(source, &letter);
       label[length++] = letter;
     } else if (letter != ' ') {
-      source = NULL;
+      source = nullptr;
     }
   }
   label[source && (!is_inside || length == WH_LABEL_BYTES - 1) ? length : 0] = '\0';
@@ -58,7 +58,7 @@ static void add(const wh_site_record_ *record) {
                       function};
   pthread_mutex_lock(&lock);
   if (!known) known = wh_new_profile(WH_COVERAGE);
-  wh_entry_for(known, &site, NULL);
+  wh_entry_for(known, &site, nullptr);
   pthread_mutex_unlock(&lock);
 }
 
@@ -79,7 +79,7 @@ void wh_add_mangled_site(const char *name) {
   int kind = 0;
   int start = 0;
   if (sscanf(name, "_Z13wh_site_mark_ILi%1dEJ%n", &kind, &start) != 1 || !start) return;
-  uint64_t words[WH_SITE_WORDS_] = {0};
+  uint64_t words[WH_SITE_WORDS_] = {};
   name += start;
   for (size_t n = 0; n < WH_SITE_WORDS_ && *name == 'L'; n++, name++) {
     for (name += 2; isdigit((unsigned char)*name); name++) words[n] = words[n] * 10 + (unsigned)(*name - '0');
@@ -89,8 +89,8 @@ void wh_add_mangled_site(const char *name) {
 
 void wh_add_static_sites(wh_profile *profile) {
   pthread_mutex_lock(&lock);
-  wh_entry **sites = known ? wh_sorted_entries(known) : NULL;
-  for (wh_entry **site = sites; site && *site; site++) wh_entry_for(profile, &(*site)->is, NULL);
+  wh_entry **sites = known ? wh_sorted_entries(known) : nullptr;
+  for (wh_entry **site = sites; site && *site; site++) wh_entry_for(profile, &(*site)->is, nullptr);
   pthread_mutex_unlock(&lock);
   free((void *)sites);
 }

@@ -5,14 +5,14 @@
 #include "runtime/census.h"
 #include "runtime/text.h"
 
-_Static_assert(WH_SIZE_CLASSES - WH_SMALL_CLASSES == 0, "the public classes are the device's");
+static_assert(WH_SIZE_CLASSES - WH_SMALL_CLASSES == 0, "the public classes are the device's");
 
 static int class_of(uint64_t granules) { return granules > 1 ? 64 - __builtin_clzll(granules - 1) : 0; }
 
 static void add_small_blocks(wh_stats *stats, const wh_page *page) {
-  uint64_t granules[WH_SIZE_CLASSES] = {0};
+  uint64_t granules[WH_SIZE_CLASSES] = {};
   uint64_t used = 0;
-  for (wh_block_walk walk = {0}; wh_next_block(page, &walk);) {
+  for (wh_block_walk walk = {}; wh_next_block(page, &walk);) {
     int size_class = class_of(walk.granules);
     if (size_class >= WH_SIZE_CLASSES) continue; /* only in a corrupt heap */
     stats->classes[size_class].live_blocks++;
@@ -39,8 +39,7 @@ static void add_large_block(wh_stats *stats, uint64_t bytes) {
   stats->large.fragmented_bytes += wh_span_slack(bytes);
 }
 
-static void add_page(void *context, uint32_t number, const wh_page *page) {
-  (void)number;
+static void add_page(void *context, uint32_t, const wh_page *page) {
   if (wh_span_bytes(page->note)) {
     add_large_block(context, wh_span_bytes(page->note));
   } else {

@@ -42,7 +42,7 @@ unsigned wh_cut_line(char *place) {
   char *colon = strrchr(place, ':');
   if (!colon) return 0;
   *colon = '\0';
-  return (unsigned)strtoul(colon + 1, NULL, 10);
+  return (unsigned)strtoul(colon + 1, nullptr, 10);
 }
 
 wh_text wh_option_text(uint64_t bytes) {
@@ -53,12 +53,12 @@ wh_text wh_option_text(uint64_t bytes) {
 }
 
 void wh_clean_text(char *clean, size_t size, const char *text, bool printable_only) {
-  locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+  locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   locale_t earlier = uselocale(unicode);
   size_t used = 0;
   for (size_t left = strnlen(text, size - 1), length = 0; left; text += length, left -= length) {
     wchar_t character = 0;
-    length = mbrtowc(&character, text, left, &(mbstate_t){0});
+    length = mbrtowc(&character, text, left, &(mbstate_t){});
     bool decodes = length <= left && character <= LAST_CHARACTER;
     bool stays = decodes && (!printable_only || iswprint((wint_t)character));
     if (!decodes) length = 1;
@@ -87,14 +87,14 @@ const char *wh_after_byte_order_mark(const char *text) {
 
 char *wh_read_small_file(const char *path, size_t *length) {
   FILE *file = fopen(path, "rbe");
-  char *text = file ? malloc(LARGEST_FILE + 1) : NULL;
+  char *text = file ? malloc(LARGEST_FILE + 1) : nullptr;
   *length = text ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
   bool failed = !text || ferror(file) || *length > LARGEST_FILE;
   if (failed) wh_say("cannot read %s: %s", path, *length > LARGEST_FILE ? "it is larger than 1 MiB" : strerror(errno));
   if (file) fclose(file);
   if (failed) {
     free(text);
-    return NULL;
+    return nullptr;
   }
   text[*length] = '\0';
   return text;

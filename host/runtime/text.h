@@ -2,7 +2,6 @@
 #ifndef WH_RUNTIME_TEXT_H
 #define WH_RUNTIME_TEXT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -28,7 +28,7 @@ bool wh_view_walk(const wh_view *view, bool all, wh_page_visitor *visit, void *c
   const wh_heap *heap = &view->arena->heap;
   uint32_t groups = heap->room_level_start[1];
   wh_page *batch = malloc((size_t)BATCH_GROUPS * WH_GROUP_PAGES * sizeof *batch);
-  bool copied = batch != NULL;
+  bool copied = batch != nullptr;
   for (uint32_t group = 0; copied && group < groups;) {
     if (!all && !view->groups[group].owners) {
       group++;

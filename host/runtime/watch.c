@@ -9,7 +9,7 @@
 #include "runtime/clock.h"
 #include "runtime/text.h"
 
-_Static_assert(sizeof((wh_checks *)0)->dropped == sizeof((wh_log *)0)->dropped, "one count per kind");
+static_assert(sizeof((wh_checks *)0)->dropped == sizeof((wh_log *)0)->dropped, "one count per kind");
 
 bool wh_map_log(wh_watch *watch, const wh_driver *driver) {
   if (watch->device_log) return true;
@@ -17,8 +17,8 @@ bool wh_map_log(wh_watch *watch, const wh_driver *driver) {
   wh_log *own = &watch->journal->log;
   void *log = own;
   watch->device_log = driver->map_host(&log, watch->log_bytes);
-  watch->log = watch->device_log ? log : NULL;
-  if (!watch->log || watch->log == own) return watch->log != NULL;
+  watch->log = watch->device_log ? log : nullptr;
+  if (!watch->log || watch->log == own) return watch->log != nullptr;
   memcpy(watch->log, own, watch->log_bytes);
   watch->log_stays = wh_has_shadow(&watch->settings) && driver->outlive && driver->outlive();
   return true;
@@ -26,7 +26,7 @@ bool wh_map_log(wh_watch *watch, const wh_driver *driver) {
 
 void wh_unmap_log(wh_watch *watch, const wh_driver *driver) {
   if (driver && driver->unmap_host && watch->log == &watch->journal->log) driver->unmap_host(watch->log);
-  watch->log = watch->device_log = NULL;
+  watch->log = watch->device_log = nullptr;
 }
 
 bool wh_restore_checks(wh_watch *watch, const wh_arena *arena, const wh_driver *driver) {
@@ -75,7 +75,7 @@ static void print_trace(wh_watch *watch) {
   enum { BATCH = 1024 };
   uint64_t dropped = 0;
   for (bool more = true; more;) {
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *batch = open_memstream(&text, &length);
     if (!batch) return;

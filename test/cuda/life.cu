@@ -266,7 +266,10 @@ static void never_waiting() {
 }
 
 int main(int argc, char **argv) {
-#define TEST(name) {#name, name}
+#define TEST(name) \
+  {                \
+    #name, name    \
+  }
   const std::map<std::string, void (*)()> tests = {TEST(by_chevrons),           TEST(by_launch_call),
                                                    TEST(by_cooperative_launch), TEST(by_configured_launch),
                                                    TEST(by_captured_graph),     TEST(inside_an_unseen_capture),

@@ -69,7 +69,7 @@ static __device__ void await(unsigned *word, unsigned least, style how) {
     while (atomicAdd(word, 0U) < least) continue;
   }
   while (how == BY_SLEEP && *plain < least) __nanosleep(100);
-  while (how == BY_COUNTING && *plain < least) spins++;
+  while (how == BY_COUNTING && *plain < least) spins = spins + 1;
   while (how == BY_VOTE && *plain < least) (void)__activemask();
   while (*plain < least) continue;
 }
@@ -234,7 +234,7 @@ static void a_block_is_not_taken_for_an_earlier_one_in_its_place(void **state) {
     void *neighbour = NULL;
     assert_int_equal(wh_heap_set_size((size_t)(64 + way) << 20), WH_OK);
     WH_LAUNCH(replace_block, 1, 1, &large, 1024);
-    __attribute__((unused)) void *place = large;
+    [[maybe_unused]] void *place = large;
     wh_emu_set_seed(way == BY_SEEDED_FREE);
     if (way == BY_RESET) assert_int_equal(wh_heap_reset(), WH_OK);
     if (way != BY_RESET) WH_LAUNCH(replace_block, 1, 1, &large, 0);

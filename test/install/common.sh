@@ -41,7 +41,7 @@ prints() {
 fits_the_stack_reserve() {
   local deepest reserve
   deepest=$(grep -oE '[0-9]+ stack,' "$1" | sort -n | tail -n1 | cut -d' ' -f1)
-  reserve=$(sed -n 's/^#define WH_STACK_RESERVE //p' "$here/../../host/runtime/driver.h")
+  reserve=$(sed -n 's/.* WH_STACK_RESERVE = \(.*\);/\1/p' "$here/../../host/runtime/driver.h")
   ((deepest <= reserve)) || fail "the heap's calls need $deepest bytes of stack, and $reserve are reserved"
 }
 

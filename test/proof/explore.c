@@ -37,7 +37,7 @@ static void use_table_of(unsigned bits) {
   known_state *old = table;
   size_t old_size = old ? (size_t)1 << table_bits : 0;
   table_bits = bits;
-  table = bits <= LAST_TABLE_BITS ? calloc((size_t)1 << bits, sizeof *table) : NULL;
+  table = bits <= LAST_TABLE_BITS ? calloc((size_t)1 << bits, sizeof *table) : nullptr;
   if (!table) fail("too many states");
   for (size_t n = 0; n < old_size; n++) {
     if (old[n].hash) *entry_for(old[n].hash) = old[n];
@@ -114,13 +114,13 @@ exploration explore(kernel k, bounds limits) {
   unsigned known = 0;
   do {
     known = sharing_discoveries;
-    found = (exploration){0};
+    found = (exploration){};
     use_table_of(FIRST_TABLE_BITS);
     launch(k, &branching);
     found.schedules = search((position){limits, UNBOUNDED, 0});
     undo_to(before);
     free(table);
-    table = NULL;
+    table = nullptr;
   } while (known != sharing_discoveries);
   is_journaling = false;
   return found;

@@ -2,7 +2,6 @@
 #ifndef WH_PROOF_JOURNAL_H
 #define WH_PROOF_JOURNAL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

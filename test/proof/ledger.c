@@ -106,7 +106,7 @@ static void note_null(request r, unsigned pauses) {
 static uint64_t *stamp_of(holding h, unsigned which) { return (uint64_t *)h.block + which * (h.size / 8 - 1); }
 
 void take(unsigned slot, request r) {
-  const char *label = r.is_fallible ? FALLIBLE_LABEL : NULL;
+  const char *label = r.is_fallible ? FALLIBLE_LABEL : nullptr;
   if (r.is_fallible && wh_the_heap.injection.is_on) set_word(&fallible_calls, fallible_calls + 1);
   take_pause_count();
   char *block =
@@ -141,14 +141,14 @@ void give(unsigned slot) {
   char *block = slots[slot].block;
   lane_touch(block, slots[slot].size, true);
   strike_off(slot);
-  set_words(&slots[slot], &(holding){0}, sizeof(holding));
-  SafeFree(block, NULL);
+  set_words(&slots[slot], &(holding){}, sizeof(holding));
+  SafeFree(block, nullptr);
 }
 
 void give_in_a_race(unsigned slot) {
   if (is_held(slot)) strike_off(slot);
   set_word(&allowed_faults, allowed_faults | 1U << WH_FAULT_DOUBLE_FREE);
-  SafeFree(slots[slot].block, NULL);
+  SafeFree(slots[slot].block, nullptr);
 }
 
 /* ---- Audits ---- */

@@ -65,7 +65,7 @@ static size_t state_bytes(void) { return (size_t)((char *)&now.lanes[running.war
 
 static void wait_in(lane_set *set) {
   *set |= only(self_number);
-  scheduler_context = jump_fcontext(scheduler_context, NULL).context;
+  scheduler_context = jump_fcontext(scheduler_context, nullptr).context;
 }
 
 /* Whether one of the first `count` late steps must land before a lane goes on to `word`, or with NULL to a fence. */
@@ -124,7 +124,7 @@ void lane_issue(step_site *at, const uint64_t *word, uint64_t value, uint64_t ex
     issue_tracked(at, writable, value, expected);
     return;
   }
-  if (!policy->lets_pass(NULL)) wait_in(&now.at_step);
+  if (!policy->lets_pass(nullptr)) wait_in(&now.at_step);
   self->result = *word;
   set_word(writable, outcome_of(at->kind, *word, value, expected));
 }
@@ -139,7 +139,7 @@ void lane_fence(step_site *at) {
   catch_up();
   at->was_reached = true;
   if (at->weakened) return;
-  if (is_held_up(self_number, NULL, now.late_count)) wait_in(&now.at_fence);
+  if (is_held_up(self_number, nullptr, now.late_count)) wait_in(&now.at_fence);
   order_by_fence(self_number);
 }
 
@@ -241,7 +241,7 @@ static void lane_main(transfer from) {
   catch_up();
   if (the_model != UNTRACKED) forget_lane(self_number);
   now.alive &= ~only(self_number);
-  jump_fcontext(scheduler_context, NULL);
+  jump_fcontext(scheduler_context, nullptr);
 }
 
 /* ---- The scheduler's side ---- */
@@ -257,7 +257,7 @@ static void resume(unsigned number) {
     /* New frames' unused slots must not depend on the schedules that ran before. */
     if (self->context > top - USUAL_DEPTH) memset(top - USUAL_DEPTH, 0, (size_t)(self->context - (top - USUAL_DEPTH)));
   }
-  self->context = jump_fcontext(self->context, NULL).context;
+  self->context = jump_fcontext(self->context, nullptr).context;
   self->hash = 0;
   if (!(now.alive & only(number))) memset(self, 0, sizeof *self);
 }
@@ -269,7 +269,7 @@ static void wake_waiting_lanes(void) {
     if (!(now.lanes[n].partners &= movers)) now.runnable |= only(n);
   }
   FOR_EACH_LANE(n, now.at_fence) {
-    if (!is_held_up(n, NULL, now.late_count)) now.runnable |= only(n);
+    if (!is_held_up(n, nullptr, now.late_count)) now.runnable |= only(n);
   }
   now.pausing &= ~now.runnable;
   now.at_fence &= ~now.runnable;
@@ -289,7 +289,7 @@ static void release_gathered_lanes(void) {
     FOR_EACH_LANE(n, left & warp) together |= now.lanes[n].gathers_at == now.lanes[number].gathers_at ? only(n) : 0;
     FOR_EACH_LANE(n, together) {
       now.lanes[n].result = together >> __builtin_ctzll(warp);
-      now.lanes[n].gathers_at = NULL;
+      now.lanes[n].gathers_at = nullptr;
     }
     left &= ~together;
     now.gathering &= ~together;
@@ -340,7 +340,7 @@ static void land(unsigned index) {
   perform(&late_steps[index].step, true);
   now.late_count--;
   for (unsigned n = index; n < now.late_count; n++) set_words(&late_steps[n], &late_steps[n + 1], sizeof(late_step));
-  set_words(&late_steps[now.late_count], &(late_step){0}, sizeof(late_step));
+  set_words(&late_steps[now.late_count], &(late_step){}, sizeof(late_step));
 }
 
 void make_move(move chosen) {

@@ -24,13 +24,13 @@ enum { SOAK_MEMORY_CAP = 256 << 20 };
 extern step_site __start_proof_sites[], __stop_proof_sites[];
 static const char *const weakening_names[WEAKENINGS] = {"intact", "unordered", "torn", "frozen", "lost"};
 
-static __attribute__((noreturn)) void explain_usage(void) {
+[[noreturn]] static void explain_usage(void) {
   fputs(usage, stderr);
   exit(2);
 }
 
 static uint64_t number(const char *text) {
-  char *end = NULL;
+  char *end = nullptr;
   uint64_t value = strtoull(text, &end, 10);
   if (end == text || *end) explain_usage();
   return value;
@@ -93,7 +93,7 @@ static void run_soak(uint64_t calls, uint64_t seed, bool tracks_order) {
 }
 
 /* Ends the line of results. The blocks that are left are no leaks, so the runtime's report at exit is skipped. */
-static __attribute__((noreturn)) void finish(void) {
+[[noreturn]] static void finish(void) {
   printf(", \"reached\": \"");
   for (const step_site *s = __start_proof_sites; s < __stop_proof_sites; s++) putchar('0' + s->was_reached);
   puts("\"}");

@@ -49,9 +49,9 @@ void reset_ordering(memory_model model, unsigned lanes) {
   if (model == UNTRACKED) return;
   if (lanes > MOST_TRACKED_LANES) fail("%u lanes are too many to track", lanes);
   lane_count = lanes;
-  while (history_count) history_slots[histories[--history_count].slot] = NULL;
+  while (history_count) history_slots[histories[--history_count].slot] = nullptr;
   for (unsigned lane = 0; lane < lanes; lane++) {
-    views[lane] = (view){0};
+    views[lane] = (view){};
     views[lane].now.of[lane] = 1;
     range_counts[lane] = 0;
   }
@@ -163,17 +163,17 @@ uint64_t perform(const atomic_step *step, bool is_late) {
 void order_by_fence(unsigned lane) {
   view *own = &views[lane];
   set_clock(&own->released, joined(own->now, own->observed));
-  set_clock(&own->observed, (vector_clock){0});
+  set_clock(&own->observed, (vector_clock){});
   advance(lane, own->released);
 }
 
 void order_by_sync(lane_set lanes) {
-  vector_clock all = {0};
+  vector_clock all = {};
   FOR_EACH_LANE(lane, lanes) all = joined(all, views[lane].now);
   FOR_EACH_LANE(lane, lanes) advance((unsigned)lane, all);
 }
 
-void forget_lane(unsigned lane) { set_words(&views[lane], &(view){0}, sizeof(view)); }
+void forget_lane(unsigned lane) { set_words(&views[lane], &(view){}, sizeof(view)); }
 
 static void expect_ordered(unsigned lane, range access) {
   for (unsigned other = 0; other < lane_count; other++) {
@@ -191,7 +191,7 @@ void check_plain_access(unsigned lane, const void *start, size_t bytes, bool wri
   range access = {(uintptr_t)start, (uintptr_t)start + bytes, views[lane].now.of[lane], writes};
   expect_ordered(lane, access);
   size_t count = range_counts[lane];
-  const range *last = count ? &ranges[lane][count - 1] : NULL;
+  const range *last = count ? &ranges[lane][count - 1] : nullptr;
   if (last && last->end == access.start && last->time == access.time && last->writes == access.writes) {
     access.start = last->start;
     count--;

@@ -34,16 +34,16 @@ static void *receive(unsigned slot) {
 static void run_calls(unsigned lane) {
   wh_stack stack;
   wh_stack_begin(&stack);
-  char *frame = NULL;
+  char *frame = nullptr;
   size_t frame_bytes = 0;
   for (const call *c = calls[lane]; c->verb; c++) {
     if (c->verb == '=') take(c->slot, c->wanted);
     if (c->verb == '-') give(c->slot);
     if (c->verb == '~') give_in_a_race(c->slot);
-    if (c->verb == '>') send(c->slot, SafeMalloc(c->wanted.size, NULL));
+    if (c->verb == '>') send(c->slot, SafeMalloc(c->wanted.size, nullptr));
     if (c->verb == '*') send(c->slot, wh_calloc(1, c->wanted.size));
-    if (c->verb == '<') SafeFree(receive(c->slot), NULL);
-    if (c->verb == '^') SafeFree(wh_realloc(receive(c->slot), 1), NULL);
+    if (c->verb == '<') SafeFree(receive(c->slot), nullptr);
+    if (c->verb == '^') SafeFree(wh_realloc(receive(c->slot), 1), nullptr);
     if (c->verb == '+') frame = wh_stack_push(&stack, frame_bytes = c->wanted.size);
     if (c->verb == '+' || c->verb == '.') lane_touch(frame, frame_bytes, true);
     if (c->verb == '.') wh_stack_end(&stack);
@@ -61,7 +61,7 @@ static char *parse_call(char *text, call *c) {
 }
 
 static kernel compile(const char *script) {
-  unsigned lanes[MOST_TRACKED_LANES] = {0};
+  unsigned lanes[MOST_TRACKED_LANES] = {};
   kernel k = {run_calls, 0, 1, IN_ORDER};
   for (const char *at = script; *at; at++) {
     k.warps += *at == '/';

@@ -2,7 +2,6 @@
 #ifndef WH_PROOF_SOAK_H
 #define WH_PROOF_SOAK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct soak_totals {

@@ -74,10 +74,7 @@ WH_INLINE uint32_t wh_shuffle(wh_lanes lanes, uint32_t value, uint32_t from) {
   return (uint32_t)among(LANES_SHUFFLE, lanes, value, from % 64, value);
 }
 
-WH_INLINE __attribute__((noreturn)) void wh_trap(void) { fail("the kernel trapped"); }
-WH_INLINE void wh_pause(uint32_t nanoseconds) {
-  (void)nanoseconds;
-  lane_pause();
-}
+[[noreturn]] WH_INLINE void wh_trap(void) { fail("the kernel trapped"); }
+WH_INLINE void wh_pause(uint32_t) { lane_pause(); }
 
 #endif

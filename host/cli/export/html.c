@@ -5,8 +5,9 @@
 
 #define MARKER "PROFILE_JSON"
 
-extern const char wh_page_html[];
-__asm__(".pushsection .rodata\nwh_page_html:\n.incbin \"" WH_PAGE_HTML "\"\n.byte 0\n.popsection");
+static const char page[] = {
+#embed "page.html" suffix(, 0)
+};
 
 /* A `<` could end the script element, or begin a comment in it. JSON has it only within strings. */
 static int write_escaped(const char *text, size_t size, void *stream) {
@@ -17,9 +18,9 @@ static int write_escaped(const char *text, size_t size, void *stream) {
 }
 
 bool wh_export_html(FILE *stream, const wh_summary *summary) {
-  const char *marker = strstr(wh_page_html, MARKER);
+  const char *marker = strstr(page, MARKER);
   json_t *profile = wh_profile_json(summary);
-  fwrite(wh_page_html, 1, (size_t)(marker - wh_page_html), stream);
+  fwrite(page, 1, (size_t)(marker - page), stream);
   bool written = json_dump_callback(profile, write_escaped, stream, JSON_COMPACT) == 0;
   json_decref(profile);
   return written && fputs(marker + strlen(MARKER), stream) != EOF;

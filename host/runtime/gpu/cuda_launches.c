@@ -2,10 +2,10 @@
 #include "runtime/gpu/vendor.h"
 
 /* Under --default-stream per-thread, the headers add a suffix to a call's name. */
-#define WH_WRAP_CONFIGURED(name)                                                                        \
-  WH_WRAP_LAUNCH(name, (const cudaLaunchConfig_t *how, const void *kernel, void **arguments),           \
-                 (how ? &copy : NULL, kernel, arguments),                                               \
-                 cudaLaunchConfig_t copy = how ? *how : (cudaLaunchConfig_t){0}, kernel, copy.blockDim, \
+#define WH_WRAP_CONFIGURED(name)                                                                       \
+  WH_WRAP_LAUNCH(name, (const cudaLaunchConfig_t *how, const void *kernel, void **arguments),          \
+                 (how ? &copy : nullptr, kernel, arguments),                                           \
+                 cudaLaunchConfig_t copy = how ? *how : (cudaLaunchConfig_t){}, kernel, copy.blockDim, \
                  copy.dynamicSmemBytes, copy.stream)
 #define COPY_PARAMETERS (void *to, const void *from, size_t bytes, gpu_copy_kind kind)
 

@@ -8,9 +8,8 @@ gpu_error GPU_WRAP(DeviceReset)(void) {
   return GPU_REAL(DeviceReset)();
 }
 
-static size_t reserve_in(gpu_limit limit) {
+static size_t reserve_in([[maybe_unused]] gpu_limit limit) {
 #ifdef __HIP_PLATFORM_AMD__
-  (void)limit;
   return 0;
 #else
   return limit == cudaLimitStackSize ? wh_runtime_stack_reserve(&wh_this_module) : 0;

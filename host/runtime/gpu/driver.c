@@ -1,7 +1,7 @@
 /* The driver for CUDA and for HIP. */
 #include "runtime/gpu/vendor.h"
 
-static _Thread_local gpu_error last_failure;
+static thread_local gpu_error last_failure;
 
 /* From begin to end, under the runtime's lock. Our own stream waits for none of the program's. */
 static gpu_stream stream;
@@ -59,13 +59,13 @@ static bool is_captured(const wh_launch *launch) {
 static const char *describe_kernel(const void *kernel, size_t *counted_too) {
 #ifdef __HIP_PLATFORM_AMD__
   hipFuncAttributes attributes;
-  if (!ok(hipFuncGetAttributes(&attributes, kernel))) return NULL;
+  if (!ok(hipFuncGetAttributes(&attributes, kernel))) return nullptr;
   *counted_too = attributes.sharedSizeBytes;
-  return hipKernelNameRefByPtr(kernel, NULL);
+  return hipKernelNameRefByPtr(kernel, nullptr);
 #else
-  const char *name = NULL;
+  const char *name = nullptr;
   *counted_too = 0;
-  return ok(cudaFuncGetName(&name, kernel)) ? name : NULL;
+  return ok(cudaFuncGetName(&name, kernel)) ? name : nullptr;
 #endif
 }
 
@@ -99,14 +99,11 @@ static void end(void) {
 }
 
 static void *allocate(size_t bytes) {
-  void *memory = NULL;
-  return ok(GPU(Malloc)(&memory, bytes)) ? memory : NULL;
+  void *memory = nullptr;
+  return ok(GPU(Malloc)(&memory, bytes)) ? memory : nullptr;
 }
 
-static void release(void *memory, size_t bytes) {
-  (void)bytes;
-  ok(GPU(Free)(memory));
-}
+static void release(void *memory, size_t) { ok(GPU(Free)(memory)); }
 
 static bool free_bytes(size_t *bytes) {
   size_t total = 0;
@@ -115,16 +112,15 @@ static bool free_bytes(size_t *bytes) {
 
 static bool clear(void *memory, size_t bytes) { return finished(GPU(MemsetAsync)(memory, 0, bytes, stream)); }
 
-static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
-  (void)direction;
+static bool copy(void *to, const void *from, size_t bytes, wh_direction) {
   return finished(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), stream));
 }
 
 static void unmap_host(void *memory) { ok(GPU(HostUnregister)(memory)); }
 
 static void *map_host(void **memory, size_t bytes) {
-  void *mapped = NULL;
-  if (!ok(GPU(HostRegister)(*memory, bytes, GPU(HostRegisterMapped)))) return NULL;
+  void *mapped = nullptr;
+  if (!ok(GPU(HostRegister)(*memory, bytes, GPU(HostRegisterMapped)))) return nullptr;
   if (!ok(GPU(HostGetDevicePointer)(&mapped, *memory, 0))) unmap_host(*memory);
   return mapped;
 }

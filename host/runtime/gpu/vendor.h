@@ -40,7 +40,7 @@ gpu_error GPU_REAL(DeviceSetLimit)(gpu_limit limit, size_t value);
 #define WH_WRAP_START(name, parameters, arguments)                              \
   WH_DECLARE_WRAPPED(name, parameters);                                         \
   gpu_error __wrap_##name parameters {                                          \
-    wh_status status = wh_runtime_prepare(&wh_this_module, &(wh_launch){0});    \
+    wh_status status = wh_runtime_prepare(&wh_this_module, &(wh_launch){});     \
     return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status); \
   }
 
@@ -51,7 +51,7 @@ gpu_error GPU_REAL(DeviceSetLimit)(gpu_limit limit, size_t value);
     first;                                                                                \
     wh_launch launch = {kernel, shared, (block).x * (block).y * (block).z, stream};       \
     wh_status status = wh_runtime_prepare(&wh_this_module, &launch);                      \
-    (shared) = (__typeof__(shared))launch.shared_bytes;                                   \
+    (shared) = (typeof(shared))launch.shared_bytes;                                       \
     return status == WH_OK ? __real_##name arguments : wh_gpu_error_of(status);           \
   }
 

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-_Thread_local int wh_openmp_device = OFFLOAD_DEFAULT_DEVICE;
+thread_local int wh_openmp_device = OFFLOAD_DEFAULT_DEVICE;
 const offload_library *wh_openmp_library;
 
 /* What `#pragma omp declare target` would emit for the device's wh_the_heap. */
@@ -30,10 +30,10 @@ static bool use_device(int device) {
 static const char *describe_kernel(const void *kernel, size_t *counted_too) {
   const offload_library *library = wh_openmp_library;
   *counted_too = 0;
-  for (const offload_entry *e = library ? library->first_entry : NULL; e && e < library->entries_end; e++) {
+  for (const offload_entry *e = library ? library->first_entry : nullptr; e && e < library->entries_end; e++) {
     if (e->address == kernel) return e->name;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* A region has ended when its construct has, or the task that waits for it. */
@@ -42,10 +42,7 @@ static void do_nothing(void) {}
 static const char *last_error(void) { return "libomptarget failed (LIBOMPTARGET_INFO=-1 tells more)"; }
 static void *allocate(size_t bytes) { return omp_target_alloc(bytes, device_number()); }
 
-static void release(void *memory, size_t bytes) {
-  (void)bytes;
-  omp_target_free(memory, device_number());
-}
+static void release(void *memory, size_t) { omp_target_free(memory, device_number()); }
 
 static bool copy(void *to, const void *from, size_t bytes, wh_direction direction) {
   int to_device = direction == WH_TO_HOST ? omp_get_initial_device() : device_number();
@@ -88,7 +85,7 @@ static bool outlive(void) {
     int (*retain)(void **context, int device);
     int (*initialise)(void);
   } call = {dlsym(RTLD_DEFAULT, is_cuda ? "cuDevicePrimaryCtxRetain" : "hsa_init")};
-  void *context = NULL;
+  void *context = nullptr;
   if (!call.found || wh_this_driver.devices_of == WH_BACK_END_OPENMP) return false;
   return (is_cuda ? call.retain(&context, device_number()) : call.initialise()) == 0;
 }
@@ -98,7 +95,7 @@ static void update(int device) {
   int64_t size = sizeof host_copy;
   int64_t type = OFFLOAD_MAP_TO;
   host_copy = published[device];
-  __tgt_target_data_update_mapper(NULL, device, 1, &base, &base, &size, &type, NULL, NULL);
+  __tgt_target_data_update_mapper(nullptr, device, 1, &base, &base, &size, &type, nullptr, nullptr);
 }
 
 static bool publish(const wh_heap *heap) {

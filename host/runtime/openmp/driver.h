@@ -5,7 +5,7 @@
 #include "runtime/openmp/libomptarget.h"
 
 /* The device that this thread's driver calls act on. OpenMP names one per region, not per thread. */
-extern _Thread_local int wh_openmp_device;
+extern thread_local int wh_openmp_device;
 
 /* This module's images and regions. */
 extern const offload_library *wh_openmp_library;

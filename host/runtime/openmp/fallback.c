@@ -2,22 +2,22 @@
 #include <stdlib.h>
 #include <warpheap/warpheap.h>
 
-#define CALLER __attribute__((unused)) const char *label, __attribute__((unused)) const char *place
+#define CALLER const char *, const char *
 
 void *wh_malloc_at_(size_t size, CALLER) { return malloc(size ? size : 1); }
 
 void *wh_malloc_marked_(size_t size, const char *label, const char *place) { return wh_malloc_at_(size, label, place); }
-void wh_reach_(CALLER, __attribute__((unused)) int kind) {}
+void wh_reach_(CALLER, int) {}
 
 void *wh_free_at_(void *p, CALLER) {
   free(p);
-  return NULL;
+  return nullptr;
 }
 
 void *wh_aligned_alloc_at_(size_t alignment, size_t size, CALLER) {
-  void *block = NULL;
+  void *block = nullptr;
   if (alignment == 1 || alignment == 2 || alignment == 4) alignment = sizeof block;
-  return posix_memalign(&block, alignment, size ? size : 1) == 0 ? block : NULL;
+  return posix_memalign(&block, alignment, size ? size : 1) == 0 ? block : nullptr;
 }
 
 void *wh_calloc_at_(size_t count, size_t size, CALLER) { return count && size ? calloc(count, size) : malloc(1); }

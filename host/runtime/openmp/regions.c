@@ -23,13 +23,13 @@ static struct sigaction earlier_abort_action;
 /* libomptarget aborts when a kernel traps or faults, so a region's call never returns to tell why. */
 static void explain_abort(int signal) {
   wh_runtime_report_abort();
-  sigaction(signal, &earlier_abort_action, NULL);
+  sigaction(signal, &earlier_abort_action, nullptr);
   raise(signal);
 }
 
 static void before_first_region(void) {
   const char *least = getenv("LIBOMPTARGET_SHARED_MEMORY_SIZE");
-  least_shared_bytes = least ? strtoul(least, NULL, 10) : 0;
+  least_shared_bytes = least ? strtoul(least, nullptr, 10) : 0;
   if (omp_get_num_devices() > 0) {
     struct sigaction action = {.sa_handler = explain_abort};
     sigaction(SIGABRT, &action, &earlier_abort_action);
@@ -87,7 +87,7 @@ WH_WRAP_OPENMP(__tgt_target_kernel, int,
   int number = 0;
   bool offloads = has_images && wh_this_driver.current_device(&number);
   uint32_t asked = arguments->dynamic_shared_bytes;
-  wh_launch launch = {region, asked > least_shared_bytes ? asked : least_shared_bytes, 0, NULL};
+  wh_launch launch = {region, asked > least_shared_bytes ? asked : least_shared_bytes, 0, nullptr};
   if (offloads && wh_runtime_prepare(&wh_this_module, &launch) != WH_OK) exit(EXIT_FAILURE); /* it has said why */
   if (launch.shared_bytes > least_shared_bytes) arguments->dynamic_shared_bytes = (uint32_t)launch.shared_bytes;
   int result = __real___tgt_target_kernel(location, device, teams, threads, region, arguments);

@@ -31,8 +31,7 @@ static __global__ void add_many(int a, int b, int c, int d, int e, int f, int g,
 #ifndef __clang__
 __attribute__((optimize("O0")))
 #endif
-static void
-launch_without_optimisation(void) {
+static void launch_without_optimisation(void) {
   WH_LAUNCH(add_one, 2, 3);
 }
 

@@ -1,5 +1,5 @@
 # A user's project that builds the demo, against an install or, given REPOSITORY, from git.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(demo C CXX)
 
 if(REPOSITORY)

@@ -19,11 +19,12 @@ class Warpheap(CMakePackage, CudaPackage):
     variant("openmp", default=False, description="OpenMP offload with clang 19")
 
     requires("platform=linux")
+    conflicts("%gcc@:15")
     conflicts("cuda_arch=none", when="+cuda", msg="name the GPUs, as in cuda_arch=90")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
-    depends_on("cmake@3.25:", type="build")
+    depends_on("cmake@4.4:", type="build")
     depends_on("jansson")
     depends_on("protobuf-c")
     depends_on("zlib-api")
