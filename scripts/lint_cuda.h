@@ -29,6 +29,10 @@ template <class Kernel, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *, Kernel, Arguments...);
 template <class Symbol>
 cudaError_t cudaMemcpyFromSymbol(void *, const Symbol &, size_t);
+template <class Symbol>
+cudaError_t cudaMemcpyToSymbol(const Symbol &, const void *, size_t);
+__device__ long long clock64();
+__device__ void __nanosleep(unsigned);
 __device__ void *__nv_aligned_device_malloc(size_t, size_t);
 __device__ unsigned atomicAdd(unsigned *, unsigned);
 __device__ unsigned __umulhi(unsigned, unsigned);

@@ -31,13 +31,14 @@ WH_LAYOUT uint64_t wh_label_hash(const char *label, char stop) {
  *
  * Sites whose text is the same but for their kernel share an account, in a profile. There, a variant below those of
  * frees says that the site's blocks take whole units of 16 << variant bytes. */
-enum { WH_VARIANT_BITS = 5, WH_LAST_UNIT = 29, WH_ANY_FREE, WH_MARKED_FREE };
+constexpr int WH_VARIANT_BITS = 5;
+enum { WH_LAST_UNIT = 29, WH_ANY_FREE, WH_MARKED_FREE };
 WH_LAYOUT uint32_t wh_account_of(uint32_t key) { return key % WH_SITES; }
 WH_LAYOUT uint32_t wh_variant_of(uint32_t key) { return (key >> WH_SITE_BITS) % (1 << WH_VARIANT_BITS); }
 
 /* What a call needs of its site: site << 17 | variant << 12 | account. */
 typedef uint32_t wh_handle;
-constexpr int WH_HANDLE_SITE_SHIFT = (int)WH_SITE_BITS + WH_VARIANT_BITS;
+constexpr int WH_HANDLE_SITE_SHIFT = WH_SITE_BITS + WH_VARIANT_BITS;
 constexpr int WH_HANDLE_BITS = WH_HANDLE_SITE_SHIFT + WH_SITE_BITS;
 WH_LAYOUT uint32_t wh_site_in(wh_handle handle) { return handle >> WH_HANDLE_SITE_SHIFT; }
 WH_LAYOUT wh_handle wh_make_handle(uint32_t site, uint64_t key) {

@@ -78,6 +78,7 @@ int wh_add_spelled_site_(int kind, const uint64_t *words) {
 void wh_add_mangled_site(const char *name) {
   int kind = 0;
   int start = 0;
+  /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): one digit cannot overflow */
   if (sscanf(name, "_Z13wh_site_mark_ILi%1dEJ%n", &kind, &start) != 1 || !start) return;
   uint64_t words[WH_SITE_WORDS_] = {};
   name += start;

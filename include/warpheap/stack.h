@@ -46,7 +46,7 @@ static inline WH_DEVICE void wh_stack_begin(wh_stack *stack) {
 static inline WH_DEVICE void *wh_stack_push(wh_stack *stack, size_t size) {
   if (__builtin_expect(!wh_stack_has_room_(stack, size), 0)) *stack = wh_stack_grow_(*stack, wh_frame_bytes_(size));
   char *frame = stack->top;
-  stack->top = frame + wh_frame_bytes_(size);
+  stack->top = frame + wh_frame_bytes_(size); /* NOLINT(clang-analyzer-core.NullPointerArithm): no frame is empty */
   return frame;
 }
 

@@ -280,7 +280,7 @@ int main(int argc, char **argv) {
                                                    TEST(with_new_and_delete),   TEST(crashing_on_null),
                                                    TEST(never_waiting),         TEST(exhausting_a_stack),
                                                    TEST(deep_in_a_recursion)};
-  EXPECT(argc == 2 && tests.count(argv[1]));
+  EXPECT(argc == 2 && tests.contains(argv[1]));
   tests.at(argv[1])();
   expect_first_launch_served();
   EXPECT(wh_heap_check() == WH_OK);
