@@ -100,7 +100,9 @@ WH_INLINE uint64_t wh_sample(uint32_t column, uint32_t row, uint32_t n) {
 }
 
 /* Signs that a cursor should move. One sum counts them all, above the granules that lie freed behind it. */
-constexpr int WH_EMPTY_BEHIND = 1 << 14, WH_TAKEN_AHEAD = 1 << 18, WH_NEXT_LAGS = 1 << 21;
+constexpr int WH_EMPTY_BEHIND = 1 << 14;
+constexpr int WH_TAKEN_AHEAD = 1 << 18;
+constexpr int WH_NEXT_LAGS = 1 << 21;
 
 /* The signs in a sample, or the pages in live spans. A burst through fresh pages shows none. Without branches, which
  * would run one after another. */
