@@ -1,10 +1,8 @@
 #include "heap/cursor.h"
 
-enum {
-  SAMPLES_AHEAD = WH_NEXT_CURSOR_SAMPLE - WH_SAMPLES_BEHIND,
-  /* Going back when over half lies freed bounds the footprint, and leaves holes that are easy to find. */
-  FREED_ENOUGH = WH_PAGE_GRANULES * 9 / 16,
-};
+constexpr int SAMPLES_AHEAD = WH_NEXT_CURSOR_SAMPLE - WH_SAMPLES_BEHIND;
+/* Going back when over half lies freed bounds the footprint, and leaves holes that are easy to find. */
+constexpr int FREED_ENOUGH = WH_PAGE_GRANULES * 9 / 16;
 
 WH_INLINE uint32_t sweeping_position(uint32_t share) { return WH_SWEEPING | share << WH_RING_SHIFT; }
 

@@ -14,8 +14,7 @@
 
 /* The low half is the position. The high half is lap << 24 | ticket << 8 | columns hopped. A warp's `course` is that
  * half with the cursor's own number added, so that it ends in the column. */
-enum { WH_TICKET_SHIFT = 8, WH_TICKET_MASK = 0xffff, WH_LAP_SHIFT = 24 };
-constexpr int WH_FIRST_REVIEW_ROW = 8;
+enum { WH_TICKET_SHIFT = 8, WH_TICKET_MASK = 0xffff, WH_LAP_SHIFT = 24, WH_FIRST_REVIEW_ROW = 8 };
 
 /* To make a cursor sweep, a review sets this bit of its position, and the next eight to the share of the column that
  * it may go round, in 128ths. The steps pile up in the bits below, until the next review. */
@@ -100,9 +99,7 @@ WH_INLINE uint64_t wh_sample(uint32_t column, uint32_t row, uint32_t n) {
 }
 
 /* Signs that a cursor should move. One sum counts them all, above the granules that lie freed behind it. */
-constexpr int WH_EMPTY_BEHIND = 1 << 14;
-constexpr int WH_TAKEN_AHEAD = 1 << 18;
-constexpr int WH_NEXT_LAGS = 1 << 21;
+enum { WH_EMPTY_BEHIND = 1 << 14, WH_TAKEN_AHEAD = 1 << 18, WH_NEXT_LAGS = 1 << 21 };
 
 /* The signs in a sample, or the pages in live spans. A burst through fresh pages shows none. Without branches, which
  * would run one after another. */

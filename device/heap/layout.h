@@ -18,20 +18,18 @@
 #define WH_LAYOUT static inline
 #endif
 
-enum {
-  WH_GRANULE_SHIFT = 4,
-  WH_GRANULE = 1 << WH_GRANULE_SHIFT,
-  WH_PAGE_SHIFT = 14,
-  WH_PAGE = 1 << WH_PAGE_SHIFT,
-  WH_PAGE_GRANULES = WH_PAGE / WH_GRANULE,
-  WH_GROUP_SHIFT = 5,
-  WH_GROUP_PAGES = 1 << WH_GROUP_SHIFT,
-  WH_MAX_COLUMNS = 128,
-  WH_MAX_ROOM_LEVELS = 6,
-  WH_SPAN_CACHE_BINS = 8,
-  WH_CLAIM_SHARDS = 8,
-  WH_SMALL_CLASSES = 11,
-};
+constexpr int WH_GRANULE_SHIFT = 4;
+constexpr int WH_GRANULE = 1 << WH_GRANULE_SHIFT;
+constexpr int WH_PAGE_SHIFT = 14;
+constexpr int WH_PAGE = 1 << WH_PAGE_SHIFT;
+constexpr int WH_PAGE_GRANULES = WH_PAGE / WH_GRANULE;
+constexpr int WH_GROUP_SHIFT = 5;
+constexpr int WH_GROUP_PAGES = 1 << WH_GROUP_SHIFT;
+constexpr int WH_MAX_COLUMNS = 128;
+constexpr int WH_MAX_ROOM_LEVELS = 6;
+constexpr int WH_SPAN_CACHE_BINS = 8;
+constexpr int WH_CLAIM_SHARDS = 8;
+constexpr int WH_SMALL_CLASSES = 11;
 
 /* Cursor positions and page counts are sized for this. */
 constexpr uint64_t WH_LARGEST_HEAP = (uint64_t)1 << 39;

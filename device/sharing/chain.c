@@ -10,13 +10,13 @@
 
 #include "safe/counters.h"
 
-typedef struct __attribute__((aligned(WH_GRANULE))) slot {
-  uint64_t holders;
+typedef struct slot {
+  alignas(WH_GRANULE) uint64_t holders;
 } slot;
 
 /* Lies just past a lane's data, where its stack's `end` points. Lengths are in granules, to keep it to two loads. */
-typedef struct __attribute__((aligned(WH_GRANULE))) part {
-  char *previous_top; /* the stack pointer that the previous part was left with, or NULL */
+typedef struct part {
+  alignas(WH_GRANULE) char *previous_top; /* the stack pointer that the previous part was left with, or NULL */
   struct part *next;
   uint32_t previous_room; /* from previous_top to that part */
   uint32_t capacity;
