@@ -1,4 +1,5 @@
 set(WARPHEAP_SIMULATOR "" CACHE FILEPATH "A PTX simulator that runs the CUDA tests in place of a GPU")
+option(WARPHEAP_HAS_GPU "The tests will run on an NVIDIA GPU, even if there is none here" OFF)
 set(WARPHEAP_TEST_SEEDS 2 CACHE STRING "Seeds that each scenario runs with")
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.c)
@@ -22,6 +23,9 @@ endfunction()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
 execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
 string(COMPARE EQUAL "${no_gpu}" 0 WH_HAS_NVIDIA_GPU)
+if(WARPHEAP_HAS_GPU)
+  set(WH_HAS_NVIDIA_GPU TRUE)
+endif()
 
 if(TARGET warpheap::emu)
   add_subdirectory(emu)

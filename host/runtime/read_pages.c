@@ -25,7 +25,7 @@ static void map_page(void *context, uint32_t number, const wh_page *page) {
 
 /* Rounds up, so that no block vanishes. */
 static uint8_t share_of(uint64_t size, uint64_t whole) {
-  return size < whole ? (uint8_t)((size * WH_FULL_CELL + whole - 1) / whole) : WH_FULL_CELL;
+  return (uint8_t)(size < whole ? (size * WH_FULL_CELL + whole - 1) / whole : WH_FULL_CELL);
 }
 
 static bool map_pages(const wh_view *view, wh_map *map, uint64_t live_size) {
