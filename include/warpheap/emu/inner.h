@@ -157,13 +157,14 @@ WH_EMU_INLINE_ uint64_t wh_emu_request_(unsigned request, const void *place, uin
   return WH_EMU_OPERANDS_(lane)->result;
 }
 
-/* Runs `call` for the threads of one plane of a block; or, once one of them has had to wait, for no more. The accesses
- * are volatile because a signal may suspend a thread. */
+/* Runs `call` for the threads of one plane of a block; or, once one of them has had to wait, for no more. A signal may
+ * suspend a thread, so the accesses must be made. After a volatile store of the index, gcc would load it again. */
 #define WH_EMU_EACH_IN_PLANE_(call)                                                           \
   for (;;) {                                                                                  \
     unsigned wh_x_ = 0;                                                                       \
     do {                                                                                      \
-      *(volatile unsigned *)&threadIdx.x = wh_x_;                                             \
+      threadIdx.x = wh_x_;                                                                    \
+      __asm__ volatile("" : : "m"(threadIdx.x));                                              \
       call;                                                                                   \
     } while (++wh_x_ < *(volatile unsigned *)&wh_emu_here_.row_end);                          \
     if (!*(volatile unsigned *)&wh_emu_here_.row_end || threadIdx.y + 1 == blockDim.y) break; \
