@@ -37,13 +37,22 @@ WH_INLINE void wh_front_lend(const void *block, size_t size) {
   WH_UNSCHEDULED(if (capacity) wh_emu_expose(block, size, capacity));
 }
 
+/* For a size that a shelf can hold. */
+WH_INLINE void *wh_take_alone(size_t size, size_t alignment) {
+  void *block;
+  WH_UNSCHEDULED(block = wh_take(size, alignment));
+  if (!block || wh_needs_span(size, alignment)) return block;
+  wh_set_tag(wh_offset_of(block) / WH_GRANULE, (uint8_t)(wh_whole_granules(size) / WH_GRANULE));
+  /* The next block probably starts there, and the atomics of the call after it would wait for its first write. */
+  __builtin_prefetch((char *)block + wh_whole_granules(size), 1);
+  return block;
+}
+
 WH_PRIVATE WH_OUT_OF_LINE void *wh_malloc_behind(size_t size, size_t alignment, wh_caller caller) {
   void *block = nullptr;
   if (wh_front_is_quick()) {
     if (size <= WH_EMU_SHELF_GRANULES * WH_GRANULE) {
-      WH_UNSCHEDULED(block = wh_take(size, alignment));
-      if (block && !wh_needs_span(size, alignment))
-        wh_set_tag(wh_offset_of(block) / WH_GRANULE, (uint8_t)(wh_whole_granules(size) / WH_GRANULE));
+      block = wh_take_alone(size, alignment);
     } else if (!wh_emu_shelves_are_closed()) {
       block = wh_take(size, alignment);
     }
