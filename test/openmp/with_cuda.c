@@ -5,6 +5,15 @@ void cuda_take(void **block);
 void cuda_give(void **block);
 int cudaMallocManaged(void *pointer, size_t bytes, unsigned flags);
 int cudaDeviceSynchronize(void);
+int cudaDeviceGetLimit(size_t *value, int limit);
+
+/* Whichever back end comes first adds the reserve, and the other does not add it again. */
+static void expect_one_stack_reserve(void) {
+  enum { STACK_SIZE = 0 };
+  size_t bytes = 0;
+  EXPECT_EQ(cudaDeviceGetLimit(&bytes, STACK_SIZE), 0);
+  EXPECT_EQ(bytes, 1024 + 2048);
+}
 
 static void **new_cell(void) {
   void **cell = NULL;
@@ -16,6 +25,7 @@ static void give_to_cuda(void) {
   void **block = new_cell();
 #pragma omp target is_device_ptr(block)
   *block = malloc(100);
+  expect_one_stack_reserve();
   cuda_give(block);
   EXPECT_EQ(cudaDeviceSynchronize(), 0);
   expect_used_and_empty();
