@@ -2,7 +2,7 @@
  * millisecond. */
 #include "cli/json.h"
 
-enum { MICROSECONDS_PER_LAUNCH = 1000 };
+constexpr double MICROSECONDS_PER_LAUNCH = 1000;
 
 static void append_point(json_t *events, const json_t *point) {
   static const char *const counters[] = {"live_bytes", "peak_bytes", "fragmented_bytes"};
