@@ -73,8 +73,8 @@ WH_LAYOUT uint32_t wh_beyond(uint64_t marks, uint32_t covered) {
  *   otherwise               nothing; it takes its request back
  *
  * Only an empty page's state is not negative, so a signed minimum with WH_OWNED rewinds it and leaves others alone. */
-constexpr uint32_t WH_OWNED =
-    0x80000000U; /* small blocks may use the page: no span covers it, or can without evicting it */
+/* Small blocks may use the page: no span covers it, or can without evicting it. */
+constexpr uint32_t WH_OWNED = 0x80000000U;
 constexpr uint32_t WH_WATCHED = 0x40000000U; /* the room index counts on this page being full: a free must tell it */
 constexpr uint32_t WH_SETTLED = 0x20000000U; /* every block that `used` counts has its marks, and `note` may be set */
 /* It holds a block of over half a page: others stay out, so that it can empty again. */

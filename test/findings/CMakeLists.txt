@@ -9,7 +9,7 @@ endif()
 
 set(launcher ${WARPHEAP_SIMULATOR})
 set(architecture sm_90)
-if(NOT launcher AND WH_HAS_NVIDIA_GPU)
+if(NOT launcher AND WARPHEAP_HAS_GPU)
   set(launcher env)
   set(architecture native)
 endif()

@@ -3,7 +3,7 @@ set(common ${PROJECT_BINARY_DIR} ${WH_LLVM_TOOLS})
 if(sm_90 IN_LIST WH_OPENMP_ARCHITECTURES)
   # Not fatal, since some cases trap on purpose.
   set(launcher ${WARPHEAP_SIMULATOR})
-  if(NOT launcher AND WH_HAS_NVIDIA_GPU)
+  if(NOT launcher AND WARPHEAP_HAS_GPU)
     set(launcher env)
   endif()
   # clang 19 fails with -foffload-lto below -O2.
